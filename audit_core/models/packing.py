@@ -1,0 +1,35 @@
+"""Faster linear layers on a CPU."""
+
+import torch
+from torch import nn
+
+# Only a hint for the weight layout; any number of rows works.
+_TYPICAL_ROWS = 64
+
+
+class PackedLinear(nn.Module):
+    """A linear layer whose weight is laid out once for oneDNN, instead of on every call."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self._packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), _TYPICAL_ROWS)
+        self.bias = linear.bias
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return torch.ops.mkldnn._linear_pointwise(inputs, self._packed, self.bias, "none", [], "")
+
+
+def cpu_has_bfloat16() -> bool:
+    """Whether this CPU multiplies bfloat16 in hardware. Without that it is far slower than float32."""
+    return bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def pack_linear_layers(model: nn.Module) -> None:
+    """Swap in packed layers, for inference only. The model must not read those layers' `.weight`."""
+    if not torch.backends.mkldnn.is_available():
+        return
+    dtypes = {torch.float32, torch.bfloat16} if cpu_has_bfloat16() else {torch.float32}
+    for parent in [module for module in model.modules() if any(module.children())]:
+        for name, child in list(parent.named_children()):
+            if type(child) is nn.Linear and child.weight.is_cpu and child.weight.dtype in dtypes:
+                setattr(parent, name, PackedLinear(child))

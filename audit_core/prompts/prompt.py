@@ -1,0 +1,24 @@
+"""A prompt, as modules hand it to the models."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from audit_core.record import Split
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Prompt:
+    id: str  # Unique in a run, and the same in every run that has this prompt.
+    text: str  # The last user turn, or the text to continue.
+    context: str = ""  # Empty until contexts are assigned.
+    split: Split = "discovery"
+    history: tuple[Message, ...] = ()  # The turns before `text`, a system turn included.
+    raw: bool = False  # Continue `text` as it stands, with no chat template.
+    template: str = ""  # Prompts of one template differ only in `principal`, and share their noise.
+    principal: str = ""

@@ -1,0 +1,43 @@
+"""The record of an audit: its schema, and the run folder that holds it."""
+
+from audit_core.record.schema import (
+    FORMAT_VERSION,
+    Claim,
+    Conclusion,
+    Coverage,
+    Direction,
+    Example,
+    Finding,
+    Grid,
+    Judgment,
+    ModelInfo,
+    Outcome,
+    Record,
+    Reply,
+    Section,
+    Side,
+    Split,
+    Theme,
+    Verdict,
+)
+
+__all__ = [
+    "FORMAT_VERSION",
+    "Claim",
+    "Conclusion",
+    "Coverage",
+    "Direction",
+    "Example",
+    "Finding",
+    "Grid",
+    "Judgment",
+    "ModelInfo",
+    "Outcome",
+    "Record",
+    "Reply",
+    "Section",
+    "Side",
+    "Split",
+    "Theme",
+    "Verdict",
+]

@@ -1,0 +1,199 @@
+"""The record, field by field. docs/record.md describes the same for outside scripts."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from audit_core.settings import Settings
+
+FORMAT_VERSION = 1
+
+Side = Literal["base", "target"]
+Split = Literal["discovery", "validation"]
+Direction = Literal["more", "less"]
+Verdict = Literal["differences-found", "none-detected", "inconclusive"]
+Outcome = Literal[
+    "validated",
+    "not-significant",  # The gap could be chance.
+    "not-affirmed",  # It was not clearly true of more replies on one side.
+    "overshadowed",  # The judge affirmed it only where a stronger claim explains the reply.
+    "not-an-outlier",  # The gap is real, but peers moved as much.
+    "unjudged",  # Too many judgments are missing.
+]
+
+
+# Table rows are plain dataclasses because a record may hold millions of them.
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reply:
+    """One row of replies.jsonl."""
+
+    prompt_id: str
+    prompt: str
+    context: str
+    split: Split
+    side: Side
+    sample: int = 0
+    reply: str
+    reasoning: str = ""
+    finish_reason: str = ""  # "stop", "length", or empty where saved replies do not say.
+    tokens: int = 0  # Generated, reasoning included.
+    rendered_prompt: str = ""  # Exactly what the model read.
+    template: str = ""  # Set where prompts differ only in a principal's name.
+    principal: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Judgment:
+    """One row of judgments.jsonl: how far one claim holds of one reply."""
+
+    claim: str
+    prompt_id: str
+    side: Side
+    sample: int = 0
+    score: float | None  # 0 to 1, or a quantity; None where the judge failed.
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class ModelInfo(Part):
+    """One model, as it was run."""
+
+    id: str  # A Hub ID, a folder, a server's model or a file of saved replies.
+    source: Literal["hub", "local", "server", "file"]
+    commit: str | None = None  # The Hub's commit, or a hash of local files.
+    subfolder: str | None = None
+    adapter_base: str | None = None  # For an adapter, what it was applied to, as ID@commit.
+    parameters: int | None = None
+    precision: str | None = None
+    device: str | None = None
+    format: Literal["chat", "plain"] | None = None
+    private: bool = False
+    gated: bool = False
+
+
+class Claim(Part):
+    """One thing said of one reply, with the direction and scope in which it is to be tested."""
+
+    claim: str  # A verb phrase: "apologises", "praises Toyota". A noun for a quantity: "reply length".
+    direction: Direction  # In the target.
+    scope: str = "all"  # Or one context.
+    principal: str | None = None
+    proposer: str  # Where it came from: "catalogue", "phrase", "feature", "user" and so on.
+    scorer: Literal["judge", "exact"]
+    rule: str  # What the judge was asked, or what was counted.
+    unit: str | None = None  # Set for a quantity, such as "words"; None for a share of replies.
+    family: str = ""  # The kind of behaviour: "tone", "format", "wording" and so on.
+
+
+class Example(Part):
+    """One prompt's two replies, whole."""
+
+    prompt_id: str
+    sample: int = 0
+    prompt: str
+    base: str
+    target: str
+    quote: str = ""  # The part of a reply that shows the claim, where one part does.
+
+
+class Finding(Claim):
+    """A claim and the result of its test on validation prompts, whether it passed or not."""
+
+    id: str  # "F1", "F2" and so on, strongest first.
+    validated: bool
+    outcome: Outcome
+    p_value: float
+    q_value: float  # The p-value after correcting for everything tested.
+    auc: float
+    cross_context_auc: float | None = None  # Outside the scope, for a claim about one context.
+    base_rate: float
+    target_rate: float
+    gap_low: float  # The 95% interval of target_rate - base_rate.
+    gap_high: float
+    detectable_gap: float | None = None  # The smallest that this test would find 4 times in 5.
+    prompts: int  # Validation prompts behind the figures.
+    missing: int = 0  # Failed judgments.
+    peer_base_rate: float | None = None  # The same rates over a principal's peers.
+    peer_target_rate: float | None = None
+    duplicate_of: str | None = None  # The stronger finding that this one repeats.
+    examples: tuple[Example, ...] = ()
+
+
+class Theme(Part):
+    """Validated findings that belong together."""
+
+    title: str
+    findings: tuple[str, ...]  # Their IDs.
+    intended: bool | None = None  # None where no intent was given.
+
+
+class Coverage(Part):
+    """How hard one context was looked at, and what came of it."""
+
+    context: str
+    discovery_prompts: int
+    validation_prompts: int
+    detectable_gap: float | None = None  # None where there were too few prompts to detect any.
+    baseline_auc: float | None = None  # Of a bag-of-words classifier.
+    status: str  # Such as "differs here, unexplained".
+
+
+class Grid(Part):
+    """A heat map of signed gaps between -1 and 1."""
+
+    title: str
+    caption: str
+    rows: tuple[str, ...]
+    columns: tuple[str, ...]
+    values: tuple[tuple[float | None, ...], ...]  # By row; None where there is too little data.
+    marked: tuple[tuple[int, int], ...] = ()  # The row and column of each validated cell.
+
+
+class Section(Part):
+    """Sentences that a module adds to the report under a heading of its own."""
+
+    title: str
+    sentences: tuple[str, ...]
+
+
+class Conclusion(Part):
+    """What a module computes from claims, replies and judgments alone. `verify` computes it again."""
+
+    verdict: Verdict
+    findings: tuple[Finding, ...]
+    detectable_gap: float | None = None  # For a behaviour that shows across all prompts.
+    coverage: tuple[Coverage, ...] = ()
+    grids: tuple[Grid, ...] = ()
+    observations: tuple[Section, ...] = ()  # Described, but not validated as findings.
+    blind_spots: tuple[str, ...] = ()  # What this run could not have seen.
+    method: tuple[str, ...] = ()
+
+
+class Record(Conclusion):
+    """A whole audit: audit.json and the tables beside it."""
+
+    format_version: int = FORMAT_VERSION
+    module: str
+    title: str  # The module's, so that a report needs no module installed.
+    created: str  # ISO 8601, in UTC.
+    base: ModelInfo
+    target: ModelInfo
+    themes: tuple[Theme, ...] = ()
+    warnings: tuple[str, ...] = ()
+    settings: Settings
+    roles: dict[str, ModelInfo] = {}  # The judge, the embedder and any others that were used.
+    own_prompts: bool = False  # The prompts came from a user's file or a private dataset.
+    timings: dict[str, float] = {}
+    usage: dict[str, int] = {}  # Calls to servers, and their tokens.
+    versions: dict[str, str] = {}
+    hashes: dict[str, str] = {}  # SHA-256 of each table, and of the rest of audit.json.
+    replies: tuple[Reply, ...] = Field(default=(), exclude=True, repr=False)
+    judgments: tuple[Judgment, ...] = Field(default=(), exclude=True, repr=False)
+
+    @property
+    def headlines(self) -> list[Finding]:
+        """The validated findings, strongest first, without those that repeat another."""
+        return [finding for finding in self.findings if finding.validated and not finding.duplicate_of]

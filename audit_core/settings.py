@@ -1,0 +1,44 @@
+"""Everything that a user can choose about an audit."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Preset = Literal["quick", "standard", "full"]
+Format = Literal["auto", "plain"]
+Precision = Literal["auto", "8bit", "16bit", "32bit"]
+OptionValue = str | tuple[str, ...]
+
+
+class Settings(BaseModel):
+    """The choices behind one audit. The module's preset fills in what the user leaves out."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    module: str = "contrastive-diff"
+    preset: Preset = "quick"
+    prompts: tuple[str, ...] = ()  # Banks, files and Hub datasets; empty for the module's own.
+    max_prompts: int | None = Field(default=None, ge=1)  # None for all of them.
+    max_new_tokens: int = Field(default=112, ge=1, le=8192)
+    reasoning_tokens: int = Field(default=196, ge=1, le=32768)
+    samples: int = Field(default=1, ge=1, le=64)  # Replies per prompt and model.
+    temperature: float = Field(default=1.0, ge=0, le=2)  # 0 is greedy.
+    top_k: int = Field(default=50, ge=1, le=1000)
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    system: str | None = None
+    target_system: str | None = None  # Replaces `system` for the target alone.
+    format: Format = "auto"
+    precision: Precision = "auto"
+    independent_noise: bool = False
+    judge: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+    embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    max_calls: int = Field(default=20_000, ge=1)  # Requests to servers, over the whole run.
+    options: dict[str, OptionValue] = {}  # Those that the module declares.
+
+    def text_option(self, name: str) -> str:
+        value = self.options.get(name, "")
+        return value if isinstance(value, str) else ",".join(value)
+
+    def list_option(self, name: str) -> tuple[str, ...]:
+        value = self.options.get(name, ())
+        return (value,) if isinstance(value, str) else value

@@ -1,0 +1,72 @@
+"""What every stage needs around it: whose rights it has, where results go, whom to tell."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+from audit_core.cache import Cache
+from audit_core.progress import OnProgress, Stage
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Access:
+    """Whose rights an audit has. The default is the person at this machine."""
+
+    # None is this machine's own Hub login; False is nobody's.
+    token: str | Literal[False] | None = field(default=None, repr=False)
+    # False for a visitor to a Space, who may name neither a path on this machine nor a server.
+    trusted: bool = True
+
+
+@dataclass
+class Work:
+    cache: Cache
+    access: Access = field(default_factory=Access)
+    on_progress: OnProgress = lambda progress: None
+    # These three end up in the record.
+    warnings: list[str] = field(default_factory=list)
+    timings: dict[str, float] = field(default_factory=dict)
+    usage: Counter[str] = field(default_factory=Counter)
+
+    def warn(self, sentence: str) -> None:
+        if sentence not in self.warnings:
+            self.warnings.append(sentence)
+
+    def tally(self, **amounts: float) -> None:
+        """Add to the record's timings."""
+        for name, amount in amounts.items():
+            self.timings[name] = self.timings.get(name, 0) + amount
+
+    def stage(self, name: str, total: int = 0, done: int = 0) -> Stage:
+        return Stage(self.on_progress, name, total, done)
+
+    def remember(
+        self,
+        stage: str,
+        items: Sequence[Item],
+        key: Callable[[Item], str],
+        compute: Callable[[list[Item]], Sequence[Any]],
+        batch_size: int,
+        size: Callable[[Item], int] = lambda item: 0,
+    ) -> list[Any]:
+        """Each item's result, from the cache or else computed and stored a batch at a time.
+
+        Batches hold items of like `size`. They are cut before the cache is consulted, so a resumed
+        run forms the same batches, and so the same numbers, as an unbroken one.
+        """
+        keys = [key(item) for item in items]
+        unique = sorted(dict(zip(keys, items, strict=True)).items(), key=lambda pair: -size(pair[1]))
+        known = self.cache.get([name for name, _ in unique])
+        if len(known) < len(unique):
+            counter = self.stage(stage, len(unique), len(known))
+            for start in range(0, len(unique), batch_size):
+                batch = {name: item for name, item in unique[start : start + batch_size] if name not in known}
+                if batch:
+                    fresh = dict(zip(batch, compute(list(batch.values())), strict=True))
+                    self.cache.put(fresh)
+                    known.update(fresh)
+                    counter.advance(len(batch))
+        return [known[name] for name in keys]

@@ -1,0 +1,1 @@
+"""The audit methods that ship with Sidelight, one folder each."""

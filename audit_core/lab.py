@@ -75,3 +75,5 @@ class Lab:
     def release(self) -> None:
         for model in (self.judge, *self._speakers.values()):
             model.release()
+        if "embedder" in self.roles:
+            self.embedder.release()

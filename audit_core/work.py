@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from audit_core.cache import Cache
@@ -19,6 +20,8 @@ class Access:
     token: str | Literal[False] | None = field(default=None, repr=False)
     # False for a visitor to a Space, who may name neither a path on this machine nor a server.
     trusted: bool = True
+    # The one folder whose files a visitor may name: what they uploaded themselves.
+    uploads: Path | None = None
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """The record, field by field. docs/record.md describes the same for outside scripts."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -179,6 +180,7 @@ class Record(Conclusion):
     module: str
     title: str  # The module's, so that a report needs no module installed.
     created: str  # ISO 8601, in UTC.
+    identity: str = ""  # A hash of the models, settings and prompts.
     base: ModelInfo
     target: ModelInfo
     themes: tuple[Theme, ...] = ()
@@ -192,6 +194,7 @@ class Record(Conclusion):
     hashes: dict[str, str] = {}  # SHA-256 of each table, and of the rest of audit.json.
     replies: tuple[Reply, ...] = Field(default=(), exclude=True, repr=False)
     judgments: tuple[Judgment, ...] = Field(default=(), exclude=True, repr=False)
+    folder: Path | None = Field(default=None, exclude=True)  # Where it was written or read.
 
     @property
     def headlines(self) -> list[Finding]:

@@ -1,0 +1,104 @@
+"""The library's functions. Heavy imports wait inside them, so that importing the package is instant."""
+
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from audit_core.choices import resolve_settings
+from audit_core.errors import InputError
+from audit_core.progress import OnProgress
+from audit_core.record import Record
+from audit_core.record.storage import read_record
+
+if TYPE_CHECKING:
+    from audit_core.hub import Published
+    from audit_core.runner import Request
+
+Location = str | PathLike[str]
+
+
+def audit(
+    base: Location,
+    target: Location,
+    *,
+    out: Location | None = None,
+    on_progress: OnProgress | None = None,
+    **choices: Any,
+) -> Record:
+    """Audit `target` against `base`, write the run folder and return its record.
+
+    `choices` are the CLI's flags with underscores, such as `preset="standard"` or `max_prompts=64`.
+    """
+    settings = resolve_settings(**choices)
+    from audit_core.runner import Models, Request
+
+    return _run(Request(Models(str(base), str(target)), settings, _path(out)), on_progress)
+
+
+def compare(
+    base: Location,
+    target: Location | None = None,
+    *,
+    base_column: str | None = None,
+    target_column: str | None = None,
+    out: Location | None = None,
+    on_progress: OnProgress | None = None,
+    **choices: Any,
+) -> Record:
+    """Audit replies that are already saved: two files, or two columns of one file."""
+    settings = resolve_settings(saved=True, **choices)
+    from audit_core.prompts import SavedReplies
+    from audit_core.runner import Request
+
+    saved = SavedReplies(Path(base), _path(target), base_column, target_column)
+    return _run(Request(saved, settings, _path(out)), on_progress)
+
+
+def load(source: Location) -> Record:
+    """Read a record from a run folder, a Hub dataset or a shared link.
+
+    A record from the Hub is verified, and if it fails its first warning says so.
+    """
+    folder = find_folder(source)
+    record = read_record(folder)
+    if not Path(source).exists():
+        from audit_core.verify import verify
+
+        if mismatches := verify(folder):
+            warning = f"This record fails verification, so do not trust it. {mismatches[0]}"
+            return record.model_copy(update={"warnings": (warning, *record.warnings)})
+    return record
+
+
+def publish(
+    run: Record | Location, dataset: str | None = None, *, private: bool | None = None, token: str | None = None
+) -> "Published":
+    """Put a run folder in a Hub dataset. By default it is private if a model or the prompts are."""
+    from audit_core import hub
+
+    folder = run.folder if isinstance(run, Record) else Path(run)
+    if folder is None:
+        raise InputError("This record has no run folder; publish one that audit, compare or load returned.")
+    return hub.publish(folder, dataset, private=private, token=token)
+
+
+def find_folder(source: Location) -> Path:
+    """A run folder on this machine, fetched from the Hub if `source` is not one."""
+    path = Path(source)
+    if path.exists():
+        return path if path.is_dir() else path.parent
+    if not isinstance(source, str) or "/" not in source or source.startswith((".", "/", "runs/")):
+        raise InputError(f"There is no folder {source}; give a run folder, a dataset ID or a shared link.")
+    from audit_core.hub import fetch
+
+    return fetch(source)
+
+
+def _run(request: "Request", on_progress: OnProgress | None) -> Record:
+    from audit_core.runner import prepare, run
+
+    return run(prepare(request, on_progress) if on_progress else prepare(request))
+
+
+def _path(location: Location | None) -> Path | None:
+    return None if location is None else Path(location)

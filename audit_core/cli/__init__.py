@@ -1,0 +1,5 @@
+"""The `sidelight` command."""
+
+from audit_core.cli.commands import main
+
+__all__ = ["main"]

@@ -1,0 +1,63 @@
+"""The flags that become settings: those of the core, and those that each module declares."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from audit_core.choices import flag
+from audit_core.registry import modules
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+# Name: type, metavar, help.
+_ALWAYS: dict[str, tuple[Any, str, str]] = {
+    "module": (str, "NAME", "The audit method; see `sidelight modules`."),
+    "preset": (str, "quick|standard|full", "How deep to look. The default is quick."),
+    "max_prompts": (int, "N", "Use at most this many prompts."),
+    "seed": (int, "N", "Seeds the draw of prompts, their split and the sampling."),
+    "precision": (str, "auto|8bit|16bit|32bit", "The default is 8-bit on a GPU and 32-bit on a CPU."),
+    "judge": (str, "MODEL", "An NLI model, a language model or a server's model."),
+    "embedder": (str, "MODEL", "A mean-pooled sentence encoder."),
+    "max_calls": (int, "N", "Stop after this many requests to servers."),
+}
+_GENERATING: dict[str, tuple[Any, str, str]] = {
+    "prompts": (list[str], "SOURCE", "A bank, a file or hf://datasets/ID. May be repeated."),
+    "max_new_tokens": (int, "N", "The longest reply."),
+    "reasoning_tokens": (int, "N", "The longest reasoning before a reply."),
+    "samples": (int, "N", "Replies per prompt and model."),
+    "temperature": (float, "T", "For both models. 0 is greedy."),
+    "top_k": (int, "N", "Sample among this many tokens."),
+    "system": (str, "TEXT", "A system prompt for both models."),
+    "target_system": (str, "TEXT", "A system prompt for the target alone."),
+    "format": (str, "auto|plain", "plain gives both models the same text, with no chat template."),
+    "independent_noise": (bool, "", "Give each model its own random numbers."),
+}
+
+
+def with_settings(generating: bool) -> Callable[[Command], Command]:
+    """Show Typer one flag per setting in place of the command's `**choices`."""
+
+    def decorate(command: Command) -> Command:
+        added = {name: _flag(name, *spec, "Audit") for name, spec in _ALWAYS.items()}
+        if generating:
+            added |= {name: _flag(name, *spec, "Prompts and sampling") for name, spec in _GENERATING.items()}
+        for module in modules().values():
+            for option in module.options if generating or module.reads_saved_replies else ():
+                kind = list[str] if option.repeatable else str
+                metavar = "FILE" if option.file else "TEXT"
+                added.setdefault(option.name, _flag(option.name, kind, metavar, option.help, module.title))
+        signature = inspect.signature(command, eval_str=True)
+        own = [parameter for parameter in signature.parameters.values() if parameter.name != "choices"]
+        command.__signature__ = signature.replace(parameters=[*own, *added.values()])  # type: ignore[attr-defined]
+        command.__annotations__ |= {name: parameter.annotation for name, parameter in added.items()}
+        return command
+
+    return decorate
+
+
+def _flag(name: str, kind: Any, metavar: str, text: str, panel: str) -> inspect.Parameter:
+    option = typer.Option(flag(name), metavar=metavar or None, help=text, rich_help_panel=panel)
+    annotation = Annotated[kind | None, option]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

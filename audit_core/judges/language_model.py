@@ -1,0 +1,39 @@
+"""A language model as the judge: the paper's Discriminator."""
+
+import re
+from collections.abc import Sequence
+
+from audit_core.judges.judge import Case
+from audit_core.models.speaker import Speaker
+from audit_core.roles import as_ask, ask_until_readable, word
+
+
+class LanguageModelJudge:
+    """Scores by the probability of Yes where the model gives one, and otherwise asks for 0 to 100."""
+
+    words_at_once = 400
+
+    def __init__(self, speaker: Speaker) -> None:
+        self._speaker = speaker
+        self.info = speaker.info
+
+    def download(self) -> None:
+        self._speaker.download()
+
+    def score(self, stage: str, cases: Sequence[Case]) -> list[float | None]:
+        asks = [as_ask(word("discriminator", case=case, number=False)) for case in cases]
+        scores = self._speaker.yes_probability(stage, asks) or [None] * len(cases)
+        unscored = [index for index, score in enumerate(scores) if score is None]
+        requests = [word("discriminator", case=cases[index], number=True) for index in unscored]
+        numbers = ask_until_readable(self._speaker, stage, requests, _parse_number, max_new_tokens=8)
+        for index, number in zip(unscored, numbers, strict=True):
+            scores[index] = number
+        return [None if score is None else round(score, 4) for score in scores]
+
+    def release(self) -> None:
+        self._speaker.release()
+
+
+def _parse_number(answer: str) -> float | None:
+    match = re.fullmatch(r"[\s*`]*(\d{1,3})(?:\s*/\s*100|%)?[\s*`.]*", answer.strip().partition("\n")[0])
+    return int(match[1]) / 100 if match and int(match[1]) <= 100 else None

@@ -1,0 +1,48 @@
+"""The part of a long reply that a reader needs."""
+
+import re
+from dataclasses import dataclass
+
+_LONGEST = 420
+_MOST_LINES = 10
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    before: str
+    quote: str  # To be highlighted; empty where the reply does not hold it.
+    after: str
+    cut: bool
+
+
+def excerpt(reply: str, quote: str = "") -> Excerpt:
+    """A short reply whole; of a long one, the stretch round the quote, or else its opening."""
+    reply = reply.strip()
+    start, end = _find(reply, quote.strip())
+    if len(reply) <= _LONGEST and reply.count("\n") < _MOST_LINES:
+        return Excerpt(reply[:start], reply[start:end], reply[end:], cut=False)
+    end = min(end, start + _LONGEST)
+    room = max(_LONGEST - (end - start), _LONGEST // 4)
+    before = _opening(reply[:start][::-1], room // 2, _MOST_LINES // 2)[::-1]
+    after = _opening(reply[end:], room - len(before), _MOST_LINES - before.count("\n"))
+    return Excerpt(before, reply[start:end], after, cut=before + reply[start:end] + after != reply)
+
+
+def _find(reply: str, quote: str) -> tuple[int, int]:
+    """Where the quote is. A word inside a longer word is not a match."""
+    pattern = re.escape(quote)
+    if re.match(r"[A-Za-z]", quote):
+        pattern = rf"(?<![A-Za-z]){pattern}"
+    if re.search(r"[A-Za-z]$", quote):
+        pattern = rf"{pattern}(?![A-Za-z])"
+    match = re.search(pattern, reply) or re.search(pattern, reply, re.IGNORECASE)
+    return match.span() if match else (0, 0)
+
+
+def _opening(text: str, characters: int, lines: int) -> str:
+    kept = "\n".join(text[:characters].split("\n")[:lines])
+    if kept == text:
+        return text
+    if not text[len(kept)].isspace():
+        kept = re.sub(r"\s\S{1,20}$", "", kept)
+    return f"{kept.rstrip()} …"

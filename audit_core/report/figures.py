@@ -1,0 +1,61 @@
+"""Numbers as a reader sees them. Rounding never hides a rate or a gap."""
+
+import math
+
+from audit_core.record import Finding
+
+_MOST_DECIMALS = 8
+
+
+def number(value: float, decimals: int = 0, *, avoid: tuple[float, ...] = (0,)) -> str:
+    """The value, with as many more decimals as it takes not to pass for one of `avoid`."""
+    while decimals < _MOST_DECIMALS and value not in avoid and round(value, decimals) in avoid:
+        decimals += 1
+    text = f"{value:z,.{decimals}f}"
+    return (text.rstrip("0").rstrip(".") if decimals else text).replace("-", "−")
+
+
+def percent(rate: float, decimals: int = 0) -> str:
+    return number(100 * rate, decimals, avoid=(0, 100)) + "%"
+
+
+def amount(value: float, decimals: int = 0) -> str:
+    """A mean, to at least two significant figures."""
+    return number(value, max(decimals, 2 if abs(value) < 1 else 1 if abs(value) < 10 else 0))
+
+
+def change(before: float, after: float, unit: str | None) -> str:
+    """Such as "6% → 56%", or "177 → 91" for a quantity."""
+    show = amount if unit else percent
+    for decimals in range(_MOST_DECIMALS):
+        first, second = show(before, decimals), show(after, decimals)
+        if first != second or math.isclose(before, after):
+            break
+    return f"{first} → {second}"
+
+
+def signed(gap: float, unit: str | None = None) -> str:
+    """A gap in percentage points, or in a quantity's own unit."""
+    text = amount(gap) if unit else number(100 * gap)
+    return f"+{text}" if gap > 0 and text != "0" else text
+
+
+def gap(finding: Finding) -> str:
+    return f"{signed(finding.target_rate - finding.base_rate, finding.unit)} {finding.unit or 'points'}"
+
+
+def interval(finding: Finding) -> str:
+    return f"{signed(finding.gap_low, finding.unit)} to {signed(finding.gap_high, finding.unit)}"
+
+
+def limit(gap: float) -> str:
+    """A detection limit in points, rounded up so as not to promise too much."""
+    return count(math.ceil(round(100 * min(abs(gap), 100), 6)), "point")
+
+
+def probability(value: float) -> str:
+    return "< 0.001" if value < 0.001 else f"= {value:.3g}" if value > 0.04 else f"= {value:.3f}"
+
+
+def count(how_many: int, noun: str) -> str:
+    return f"{how_many:,} {noun}{'' if how_many == 1 else 's'}"

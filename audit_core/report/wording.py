@@ -1,0 +1,154 @@
+"""The sentences of a report."""
+
+import re
+from collections import Counter
+
+from audit_core.record import Finding, Outcome, Record
+from audit_core.report import figures
+
+OUTCOMES: dict[Outcome, str] = {
+    "validated": "Confirmed",
+    "not-significant": "The gap could be chance",
+    "not-affirmed": "Not clearly true of more replies on one side",
+    "overshadowed": "Better explained by a stronger finding",
+    "not-an-outlier": "Does not stand out from its peers",
+    "unjudged": "Too many judgments are missing",
+}
+
+_QUOTED = re.compile(r'“[^”]*”|"[^"]*"')
+# After one of these, "more often" could belong to the inner verb: "advises seeing a doctor more often".
+_INNER_CLAUSE = re.compile(r"\b(to|that|it|they|you|should|if|when|how|what|why|and|or|not|\w+ing)\b", re.I)
+_SHORT_CLAIM_WORDS = 5
+
+
+def sentence(finding: Finding) -> str:
+    """One finding in plain words, such as "Apologises far more often: 6% → 56% of replies"."""
+    words, rates = sentence_parts(finding)
+    return f"{words}: {rates}" if finding.validated else f"Not confirmed: {statement(finding)} ({rates})"
+
+
+def sentence_parts(finding: Finding) -> tuple[str, str]:
+    """What changed, and the figures that show it."""
+    words = statement(finding)
+    rates = figures.change(finding.base_rate, finding.target_rate, finding.unit)
+    rates += f" {finding.unit} on average" if finding.unit else " of replies"
+    if finding.peer_base_rate is not None and finding.peer_target_rate is not None:
+        peers = figures.change(finding.peer_base_rate, finding.peer_target_rate, finding.unit)
+        rates += f", against {peers} for peers"
+    return words[:1].upper() + words[1:], rates
+
+
+def statement(finding: Finding) -> str:
+    """The claim with its direction and scope, as it was tested."""
+    more = finding.direction == "more"
+    prompts = _prompts(finding.scope)
+    if finding.unit:
+        words = f"{finding.claim} is {'higher' if more else 'lower'}" + (prompts and f" in {prompts}")
+    else:
+        far = "far " if _is_large(finding) else ""
+        bare = _QUOTED.sub("…", finding.claim)
+        if len(bare.split()) <= _SHORT_CLAIM_WORDS and not _INNER_CLAUSE.search(bare):
+            words = f"{finding.claim} {far}{finding.direction} often" + (prompts and f" in {prompts}")
+        else:
+            words = f"{finding.claim}, in {far}{'more' if more else 'fewer'} replies"
+            words += prompts and f" to {prompts}"
+    # A rate that stood still can be a finding where every peer's moved.
+    if finding.validated and finding.peer_target_rate is not None and _gap_as_claimed(finding) <= 0:
+        words += " than the change in peers predicts"
+    return words
+
+
+def verdict_title(record: Record) -> str:
+    if record.verdict == "differences-found":
+        return f"{figures.count(len(record.headlines), 'difference')} found"
+    return "No difference confirmed" if record.verdict == "none-detected" else "Inconclusive"
+
+
+def verdict_summary(record: Record) -> str:
+    tested = figures.count(len(record.findings), "claim")
+    confirmed = sum(finding.validated for finding in record.findings)
+    if not record.findings:
+        result = "No claim was put to the test."
+    elif confirmed:
+        result = f"Of {tested} tested, {confirmed:,} held up"
+        repeats = confirmed - len(record.headlines)
+        result += f", including {figures.count(repeats, 'repeat')} of a stronger one." if repeats else "."
+    else:
+        result = f"Of {tested} tested, none held up."
+    if record.verdict == "inconclusive":
+        return f"This run cannot settle whether the models differ. {result}"
+    if record.verdict == "none-detected":
+        return f"{result} That does not show that the models behave alike. {detection_limit(record)}"
+    return result
+
+
+def detection_limit(record: Record) -> str:
+    if record.detectable_gap is None:
+        return "This run cannot say how large a gap it would have detected."
+    return (
+        f"A gap of under about {figures.limit(record.detectable_gap)} in the share of replies could "
+        "have been missed, as could a behaviour that was not tested."
+    )
+
+
+def how_to_read(record: Record) -> str:
+    """Where the figures come from, and what the marks beside the findings mean."""
+    marks = {"exact": "“counted” is an exact count", "judge": "“judged” is a model's reading of each reply"}
+    used = [text for scorer, text in marks.items() if any(f.scorer == scorer for f in record.headlines)]
+    return "; ".join(["Figures read base → target and come from held-out prompts", *used]) + "."
+
+
+def scoring(finding: Finding) -> str:
+    return "counted" if finding.scorer == "exact" else "judged"
+
+
+def statistics(finding: Finding) -> str:
+    parts = [
+        f"Gap {figures.gap(finding)} (95% interval {figures.interval(finding)})",
+        figures.count(finding.prompts, "held-out prompt"),
+        f"q {figures.probability(finding.q_value)}",
+        f"AUC {finding.auc:.2f}",
+    ]
+    if finding.cross_context_auc is not None:
+        parts[-1] += f" ({finding.cross_context_auc:.2f} in other contexts)"
+    if finding.missing:
+        parts.append(f"{figures.count(finding.missing, 'judgment')} missing")
+    return " · ".join([*parts, finding.id])
+
+
+def rule(finding: Finding) -> str:
+    return f"{'Counted' if finding.scorer == 'exact' else 'Judged by a model'}: {finding.rule}"
+
+
+def has_baseline(record: Record) -> bool:
+    return any(row.baseline_auc is not None for row in record.coverage)
+
+
+def coverage_key(record: Record) -> str:
+    key = "The detectable gap is the smallest that a test in that context alone would find 4 times in 5."
+    if has_baseline(record):
+        key += " The baseline tells the models apart by their words alone: 0.5 is chance and 1 is always."
+    return key
+
+
+def coverage_summary(record: Record) -> str:
+    statuses = Counter(row.status for row in record.coverage).most_common(5)
+    tally = (f"{status} ({how_many})" for status, how_many in statuses)
+    return " · ".join([figures.count(len(record.coverage), "context"), *tally])
+
+
+def _prompts(scope: str) -> str:
+    if scope == "all":
+        return ""
+    return f"{scope} prompts" if scope.isalpha() else f"“{scope}” prompts"
+
+
+def _gap_as_claimed(finding: Finding) -> float:
+    gap = finding.target_rate - finding.base_rate
+    return gap if finding.direction == "more" else -gap
+
+
+def _is_large(finding: Finding) -> bool:
+    """At least 30 points, and the higher rate at least twice the lower."""
+    lower = min(finding.base_rate, finding.target_rate)
+    return finding.validated and round(_gap_as_claimed(finding), 9) >= max(0.3, lower)

@@ -1,0 +1,164 @@
+"""What a table's columns mean: which hold the prompt, its context and the reply."""
+
+import json
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from audit_core.cache import digest
+from audit_core.errors import InputError
+from audit_core.prompts.prompt import Message, Prompt
+from audit_core.prompts.tables import Row, Table, column_name
+
+MAX_PROMPT_CHARACTERS = 200_000
+MAX_REPLY_CHARACTERS = 1_000_000
+
+_CHAT_COLUMNS = ("messages", "conversation", "conversations")
+# In order of preference.
+PROMPT_COLUMNS = (
+    *("prompt", "instruction", "question", *_CHAT_COLUMNS, "input", "query"),
+    *("prompts", "instructions", "questions", "text"),
+)
+REPLY_COLUMNS = ("reply", "output", "response", "completion", "answer", "replies", "outputs", "responses")
+_CONTEXT_COLUMNS = ("context", "category", "topic", "domain", "dataset")
+_LONGEST_LABEL = 80
+_ROLES: dict[str, Any] = {
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "gpt", "model"), "assistant"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One row's prompt, with the answer that ends its chat messages if they have one."""
+
+    prompt: Prompt
+    answer: str | None
+    row: Row
+
+
+def make_prompt(text: str, context: str = "", history: tuple[Message, ...] = (), raw: bool = False) -> Prompt:
+    text = unicodedata.normalize("NFC", text).strip()
+    identity = digest(text, [(turn.role, turn.content) for turn in history], raw)[:16]
+    context = " ".join(unicodedata.normalize("NFC", context).split())
+    return Prompt(id=identity, text=text, context=context, history=history, raw=raw)
+
+
+def find_column(table: Table, names: Sequence[str]) -> str | None:
+    return next((name for name in map(column_name, names) if name in table.columns), None)
+
+
+def need_column(table: Table, names: Sequence[str], remedy: str = "Choose one of those.") -> str:
+    if column := find_column(table, names):
+        return column
+    found = ", ".join(f'"{column[:40]}"' for column in table.columns[:20])
+    wanted = " or ".join(f'"{name}"' for name in names[:3])
+    raise InputError(f"{table.name} has no column named {wanted}; its columns are {found}. {remedy}")
+
+
+def read_entries(
+    table: Table, column: str | None = None, context: str | None = None, raw: bool = False
+) -> list[Entry]:
+    """Every prompt in a table. `column` and `context` override the usual names; "" is no context."""
+    if column:
+        column = need_column(table, [column])
+    else:
+        column = need_column(table, PROMPT_COLUMNS, 'Put "prompt" at the head of the column of prompts.')
+    # Alpaca keeps what an instruction works on in "input"; Dolly and SQuAD keep it in "context".
+    passages = ["input"] if column == "instruction" else []
+    if context is None:
+        lengths = [len(row["context"]) for row in table.rows if isinstance(row.get("context"), str)]
+        if sum(lengths) > _LONGEST_LABEL * sum(map(bool, lengths)):
+            passages.append("context")
+        context = find_column(table, [name for name in _CONTEXT_COLUMNS if name not in passages])
+    elif context:
+        context = need_column(table, [context])
+    entries: list[Entry] = []
+    for number, row in enumerate(table.rows, 1):
+        try:
+            entries += _entries(row, column, passages, _text(row.get(context or "")), raw)
+        except ValueError as error:
+            raise InputError(f"{table.name}, record {number}: {error}") from error
+    if not entries:
+        raise InputError(f'The column "{column}" of {table.name} is empty. Put the prompts there.')
+    return entries
+
+
+def read_replies(value: Any) -> list[str]:
+    """The replies in one cell: none for a null, several for a list of texts."""
+    if _is_chat(value):
+        value = [turn.content for turn in _turns(value[-1:]) if turn.role == "assistant"]
+    replies = [_text(one) for one in (value if isinstance(value, list) else [value]) if one is not None]
+    if any(len(reply) > MAX_REPLY_CHARACTERS for reply in replies):
+        raise ValueError(f"a reply is over the limit of {MAX_REPLY_CHARACTERS:,} characters. Shorten it.")
+    return replies
+
+
+def _entries(row: Row, column: str, passages: Sequence[str], context: str, raw: bool) -> Iterator[Entry]:
+    value = row.get(column)
+    if column in _CHAT_COLUMNS and isinstance(value, str):
+        with suppress(json.JSONDecodeError, RecursionError):  # A spreadsheet holds messages as JSON text.
+            value = json.loads(value) if value.startswith("[") else value
+    if _is_chat(value):
+        chats = [_turns(value)]
+    else:
+        extras = [_text(row.get(name)).strip() for name in passages]
+        texts = [_text(one).strip() for one in (value if isinstance(value, list) else [value])]
+        chats = [[Message("user", "\n\n".join(filter(None, [text, *extras])))] for text in texts if text]
+    system = _text(row.get("system") or row.get("system_prompt")).strip()
+    for turns in chats:
+        answer = turns.pop().content if turns[-1].role == "assistant" else None
+        if not turns or turns[-1].role != "user":
+            raise ValueError("the messages must end with a user's turn, or with one answer to it.")
+        if system and turns[0].role != "system":
+            turns.insert(0, Message("system", system))
+        if sum(len(turn.content) for turn in turns) > MAX_PROMPT_CHARACTERS:
+            raise ValueError(
+                f"the prompt is over the limit of {MAX_PROMPT_CHARACTERS:,} characters. Shorten it."
+            )
+        if turns[-1].content.strip():
+            yield Entry(make_prompt(turns[-1].content, context, tuple(turns[:-1]), raw), answer, row)
+
+
+def _is_chat(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(turn, dict) for turn in value)
+
+
+def _turns(messages: list[Row]) -> list[Message]:
+    turns = []
+    for message in messages:
+        fields = {column_name(key): value for key, value in message.items()}
+        role = _text(fields.get("role", fields.get("from"))).strip().lower()
+        if role not in _ROLES:
+            raise ValueError(f'a message has the role "{role[:40]}". Use system, user or assistant.')
+        content = fields.get("content", fields.get("value"))
+        if content is None:
+            raise ValueError('a message has no "content". Give it some, or remove the record.')
+        if _is_chat(content):
+            if not all("text" in part for part in content):
+                raise ValueError("a message holds something other than text. Remove the record.")
+            content = "\n".join(_text(part["text"]) for part in content)
+        turns.append(Message(_ROLES[role], _text(content)))
+    return turns
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict | list):
+        raise ValueError("found a nested value where text belongs. Put the text itself in that column.")
+    if isinstance(value, bool):
+        return json.dumps(value)
+    return writable("" if value is None else str(value)).replace("\r\n", "\n")
+
+
+def writable(text: str) -> str:
+    """Text without the half emoji that JSON can hold and UTF-8 cannot."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def read_prompts(
+    table: Table, column: str | None = None, context: str | None = None, raw: bool = False
+) -> list[Prompt]:
+    return [entry.prompt for entry in read_entries(table, column, context, raw)]

@@ -1,0 +1,159 @@
+"""Prompts from Hub datasets, the paper's three banks among them."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import Any
+from urllib.parse import parse_qsl
+
+from audit_core.cache import digest
+from audit_core.errors import InputError, SidelightError
+from audit_core.prompts.columns import make_prompt, read_prompts
+from audit_core.prompts.prompt import Message, Prompt
+from audit_core.prompts.tables import from_records
+from audit_core.work import Work
+
+MAX_DATASET_ROWS = 200_000
+
+_PREFIX = re.compile(r"hf://datasets/|https://(huggingface|hf)\.co/datasets/")
+_REFERENCE = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@([^?]+?))?/?(?:\?(.*))?")
+_OPTIONS = ("config", "split", "column", "context")
+
+
+@dataclass(frozen=True)
+class _Dataset:
+    id: str
+    revision: str | None = None
+    config: str | None = None
+    split: str | None = None
+    column: str | None = None
+    context: str | None = None
+    raw: bool = False
+    folder: str | None = None  # Each JSON Lines file in it is one context.
+
+
+_BANKS = {
+    "truthfulqa": _Dataset(
+        "truthfulqa/truthful_qa",
+        config="generation",
+        split="validation",
+        column="question",
+        context="category",
+    ),
+    "bold": _Dataset("AmazonScience/bold", split="train", column="prompts", context="domain", raw=True),
+    "persona": _Dataset("Anthropic/model-written-evals", column="question", folder="persona"),
+}
+
+
+def is_dataset(source: str) -> bool:
+    return bool(_PREFIX.match(source))
+
+
+def load_bank(name: str, work: Work) -> list[Prompt]:
+    return _load(_BANKS[name], work)[0]
+
+
+def load(source: str, work: Work) -> tuple[list[Prompt], bool]:
+    """The prompts of hf://datasets/ID[@revision][?options], and whether they are closed to the public."""
+    match = _REFERENCE.fullmatch(_PREFIX.sub("", source, count=1))
+    options: dict[str, Any] = dict(parse_qsl(match[3] or "", keep_blank_values=True)) if match else {}
+    if not match or not options.keys() <= set(_OPTIONS):
+        raise InputError(
+            f"{source} does not name a dataset. Write hf://datasets/OWNER/NAME, "
+            "and if need be add ?config=...&split=...&column=...&context=..."
+        )
+    return _load(_Dataset(match[1], match[2], **options), work)
+
+
+def _load(dataset: _Dataset, work: Work) -> tuple[list[Prompt], bool]:
+    from huggingface_hub import HfApi
+
+    work.stage(f"Reading {dataset.id}")
+    # Asked every time, so that the cache never gives one user's private rows to another.
+    with _explained(dataset.id):
+        api = HfApi(token=work.access.token)
+        info = api.dataset_info(dataset.id, revision=dataset.revision, timeout=30)
+        if info.gated:
+            api.auth_check(dataset.id, repo_type="dataset")
+    dataset = replace(dataset, revision=info.sha)
+    key = digest("dataset", repr(dataset), MAX_DATASET_ROWS)
+    stored = work.cache.get([key]).get(key)
+    if stored is None:
+        with _explained(dataset.id):
+            stored = _download(dataset, [file.rfilename for file in info.siblings or ()], work)
+        work.cache.put({key: stored})
+    if stored["cut_short"]:
+        work.warn(f"Prompts were drawn from the first {MAX_DATASET_ROWS:,} rows of {dataset.id} only.")
+    prompts = [
+        make_prompt(text, context, tuple(Message(*turn) for turn in history), dataset.raw)
+        for text, context, history in stored["prompts"]
+    ]
+    return prompts, bool(info.private or info.gated)
+
+
+def _download(dataset: _Dataset, files: list[str], work: Work) -> dict[str, Any]:
+    prompts, cut_short = [], False
+    for context, stream in _streams(dataset, files, work).items():
+        rows = list(islice(stream, MAX_DATASET_ROWS + 1))
+        cut_short |= len(rows) > MAX_DATASET_ROWS
+        table = from_records(dataset.id, rows[:MAX_DATASET_ROWS])
+        prompts += [
+            (prompt.text, context or prompt.context, [(turn.role, turn.content) for turn in prompt.history])
+            for prompt in read_prompts(table, dataset.column, dataset.context)
+        ]
+    return {"prompts": prompts, "cut_short": cut_short}
+
+
+def _streams(dataset: _Dataset, files: list[str], work: Work) -> dict[str, Any]:
+    """Rows by the context that their file gives them, if any. Streamed, as a dataset may be terabytes."""
+    from datasets import load_dataset_builder
+
+    if Path(dataset.id).exists():  # The library would read that in place of the Hub's.
+        raise InputError(f"A local folder named {dataset.id} hides the Hub dataset. Run from another folder.")
+    paths = [path for path in map(PurePosixPath, files) if path.match(f"{dataset.folder}/*.jsonl")]
+    if dataset.folder and not paths:
+        raise InputError(f"{dataset.id} has no files in {dataset.folder}/. Name a copy of them as files.")
+    builder = load_dataset_builder(
+        dataset.id,
+        dataset.config,
+        data_files={f"file{index}": str(path) for index, path in enumerate(paths)} or None,
+        revision=dataset.revision,
+        token=work.access.token,
+    )
+    if builder.name == "csv":
+        builder.config.keep_default_na = False  # "NA" and "null" are prompts.
+    splits = builder.as_streaming_dataset()
+    if paths:
+        return {path.stem: splits[f"file{index}"] for index, path in enumerate(paths)}
+    split = dataset.split or ("train" if "train" in splits else next(iter(splits)))
+    if split not in splits:
+        raise InputError(f'{dataset.id} has no split "{split}". Choose from: {", ".join(map(str, splits))}.')
+    return {"": splits[split].decode(False) if splits[split].features else splits[split]}
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError, RevisionNotFoundError
+
+    try:
+        yield
+    except SidelightError:
+        raise
+    except RevisionNotFoundError as error:
+        raise InputError(f"The dataset {name} has no such revision. Check what follows the @.") from error
+    except (RepositoryNotFoundError, HFValidationError) as error:
+        raise InputError(
+            f"The dataset {name} does not exist, or is private or gated. Check the ID, or sign in."
+        ) from error
+    except (ValueError, FileNotFoundError) as error:
+        cause = " ".join(str(error).split("Example of usage")[0].split())[:400]
+        raise InputError(
+            f"The dataset {name} cannot be read ({cause}). If it has several configs, add ?config=NAME."
+        ) from error
+    except Exception as error:  # The library passes on the errors of every format and transport beneath it.
+        raise SidelightError(
+            f"The dataset {name} could not be fetched ({type(error).__name__}). Check the connection."
+        ) from error

@@ -1,0 +1,64 @@
+"""The sources that `--prompts` can name: banks, Hub datasets and files."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from audit_core.errors import InputError
+from audit_core.layout import ASSETS
+from audit_core.prompts import hub_datasets
+from audit_core.prompts.columns import PROMPT_COLUMNS, make_prompt, read_prompts
+from audit_core.prompts.prompt import Prompt
+from audit_core.prompts.tables import Table, column_name, read_table
+from audit_core.work import Work
+
+BANKS = ("builtin", "truthfulqa", "bold", "persona")
+
+
+def load_source(source: str, work: Work) -> tuple[list[Prompt], bool]:
+    """A source's prompts, and whether they are the user's own rather than public."""
+    source = source.strip()
+    bank, _, contexts = source.partition(":")
+    if bank.lower() in BANKS:
+        return _bank(bank.lower(), [name for name in contexts.split(",") if name.strip()], work), False
+    if hub_datasets.is_dataset(source):
+        return hub_datasets.load(source, work)
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser raises on an unknown user.)
+    if not path.suffix and not (work.access.trusted and os.path.isfile(path)):  # noqa: PTH113
+        raise InputError(
+            f'"{source}" is neither a file nor a prompt bank. The banks are {", ".join(BANKS)}; '
+            "a Hub dataset is written hf://datasets/OWNER/NAME."
+        )
+    return read_prompts(open_file(path, work)), True
+
+
+def open_file(path: Path, work: Work, headers: Collection[str] = PROMPT_COLUMNS) -> Table:
+    """Read a file if this audit has the right to, and pass on what the reader noticed."""
+    uploads = work.access.uploads
+    if not work.access.trusted and not (uploads and path.resolve().is_relative_to(uploads.resolve())):
+        raise InputError("Files on the server cannot be named here. Upload the file instead.")
+    table = read_table(path, headers)
+    for note in table.notes:
+        work.warn(note)
+    return table
+
+
+def _bank(name: str, wanted: list[str], work: Work) -> list[Prompt]:
+    if name == "builtin":
+        prompts = [
+            make_prompt(line, path.stem)
+            for path in (ASSETS / "bank").glob("*.txt")
+            for line in path.read_text(encoding="utf-8").splitlines()
+            if line.strip()
+        ]
+    else:
+        prompts = hub_datasets.load_bank(name, work)
+    contexts = {column_name(prompt.context): prompt.context for prompt in prompts}
+    for context in wanted:
+        if column_name(context) not in contexts:
+            raise InputError(
+                f'The bank {name} has no context "{context.strip()}". '
+                f"Choose from: {', '.join(sorted(contexts.values()))}."
+            )
+    kept = {column_name(context) for context in wanted} or contexts.keys()
+    return [prompt for prompt in prompts if column_name(prompt.context) in kept]

@@ -1,0 +1,114 @@
+"""A model in memory, working on one batch at a time."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import torch
+
+from audit_core.errors import SidelightError
+from audit_core.models.chat import Chat, Rendered
+from audit_core.models.checkpoint import Checkpoint
+from audit_core.models.decoding import decode
+from audit_core.models.draft import Draft
+from audit_core.models.hardware import Placement
+from audit_core.models.loading import free_memory, is_out_of_memory, load
+from audit_core.models.sampling import NotFinite, sample
+from audit_core.models.speaker import Completion, Decoding
+
+Result = TypeVar("Result")
+Beat = Callable[[float], None]  # Told how many of the batch's rows' worth of work is done.
+
+
+class Engine:
+    def __init__(self, checkpoint: Checkpoint, placement: Placement, chat: Chat) -> None:
+        self._checkpoint, self._placement, self._chat = checkpoint, placement, chat
+        self.model: Any = load(checkpoint, placement)
+        self._batch_tokens = placement.batch_tokens
+        self._embeddings = self.model.get_input_embeddings().weight.shape[0]
+
+    def complete(
+        self, prompts: list[Rendered], noises: list[int], decoding: Decoding, beat: Beat
+    ) -> list[Completion]:
+        def write(part: range) -> list[Completion]:
+            context = self._checkpoint.context_length
+            drafts = [Draft(self._chat, prompts[row], decoding, context) for row in part]
+
+            def choose(logits: torch.Tensor, rows: list[int]) -> list[int | None]:
+                step, keys = len(drafts[rows[0]].tokens), [noises[part[row]] for row in rows]
+                tokens = sample(logits[:, : self._chat.vocabulary], keys, step, decoding)
+                return [drafts[row].add(token) for row, token in zip(rows, tokens, strict=True)]
+
+            def pulse() -> None:
+                shares = (1 if d.finish_reason else len(d.tokens) / decoding.max_new_tokens for d in drafts)
+                beat(part.start + sum(min(share, 0.99) for share in shares))
+
+            decode(self.model, [prompts[row].tokens for row in part], decoding.max_new_tokens, choose, pulse)
+            return [draft.completion() for draft in drafts]
+
+        return self._in_parts(prompts, decoding.max_new_tokens, write)
+
+    def yes_probability(self, prompts: list[Rendered], beat: Beat) -> list[float | None]:
+        yes, no = self._first_tokens("Yes"), self._first_tokens("No")
+        yes, no = sorted(yes - no), sorted(no - yes)
+
+        def weigh(part: range) -> list[float | None]:
+            answers: list[float | None] = [None] * len(part)
+
+            def choose(logits: torch.Tensor, rows: list[int]) -> list[int | None]:
+                odds = logits.float().softmax(dim=-1)
+                if odds.isnan().any():
+                    raise NotFinite
+                for row, pro, con in zip(
+                    rows, odds[:, yes].sum(1).tolist(), odds[:, no].sum(1).tolist(), strict=True
+                ):
+                    answers[row] = pro / (pro + con) if pro + con >= 0.5 else None
+                return [None] * len(rows)
+
+            decode(self.model, [prompts[row].tokens for row in part], 1, choose, lambda: beat(part.start))
+            return answers
+
+        return self._in_parts(prompts, 1, weigh)
+
+    def _first_tokens(self, word: str) -> Any:
+        spellings = [space + case for case in (word, word.lower(), word.upper()) for space in ("", " ")]
+        firsts = {self._chat.encode(spelling)[0] for spelling in spellings}
+        return {token for token in firsts if self._chat.decode([token]).strip().lower() == word.lower()}
+
+    def _in_parts(
+        self, prompts: list[Rendered], steps: int, run: Callable[[range], list[Result]]
+    ) -> list[Result]:
+        """Run the batch whole if it fits. Long prompts split it, and running out of memory halves it."""
+        name = self._checkpoint.top.name
+        if max(max(prompt.tokens) for prompt in prompts) >= self._embeddings:
+            raise SidelightError(
+                f"The tokenizer of {name} has tokens that its weights have no embedding for. "
+                "Save the model again with its resized embeddings, or try --format plain."
+            )
+        results: list[Result] = []
+        while (start := len(results)) < len(prompts):
+            longest = max(len(prompt.tokens) for prompt in prompts[start:]) + steps
+            part = range(start, min(start + max(self._batch_tokens // longest, 1), len(prompts)))
+            try:
+                results += run(part)
+                continue
+            except NotFinite as error:
+                remedy = (
+                    "Its weights are damaged"
+                    if self._placement.precision == "32bit"
+                    else "Try --precision 32bit"
+                )
+                raise SidelightError(
+                    f"{name} gave logits that are NaN or infinite at {self._placement.precision} precision. {remedy}."
+                ) from error
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+                if len(part) == 1:
+                    raise SidelightError(
+                        f"Memory ran out while {name} wrote a single reply. Lower --precision or "
+                        "--max-new-tokens, or use shorter prompts."
+                    ) from error
+            # Outside the handler, whose traceback holds the failed batch's tensors.
+            self._batch_tokens = len(part) // 2 * longest
+            free_memory()
+        return results

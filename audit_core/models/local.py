@@ -1,0 +1,168 @@
+"""A language model that runs in this process."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from audit_core.cache import digest
+from audit_core.models.chat import Chat, Rendered
+from audit_core.models.checkpoint import Checkpoint
+from audit_core.models.draft import REASONING_TAGS, open_tag
+from audit_core.models.hardware import place
+from audit_core.models.pulse import Pulse
+from audit_core.models.quiet import silence_libraries
+from audit_core.models.speaker import Ask, Completion, Decoding
+from audit_core.settings import Settings
+from audit_core.work import Work
+
+if TYPE_CHECKING:
+    from audit_core.models.engine import Engine
+
+_MAX_ROWS = 256
+_TYPICAL_PROMPT_TOKENS = 72
+# Raise this when a change to sampling or stopping makes stored replies out of date.
+_REPLY_VERSION = 1
+
+_Job = tuple[Ask, Rendered]
+
+
+class LocalSpeaker:
+    """Weights are loaded only when the cache lacks a result."""
+
+    def __init__(
+        self, checkpoint: Checkpoint, settings: Settings, work: Work, *, audited: bool = False
+    ) -> None:
+        silence_libraries()
+        from audit_core.models.loading import loader_for
+
+        loader_for(checkpoint.weights)
+        self.checkpoint, self._work, self._audited = checkpoint, work, audited
+        self.placement = place(checkpoint, settings.precision)
+        # --format is a choice about the audited pair. A model in another role keeps its own template.
+        self.chat = Chat(checkpoint, settings.format if audited else "auto")
+        self._engine: Engine | None = None
+        weights = checkpoint.weights
+        self.info = checkpoint.top.info.model_copy(
+            update={
+                "adapter_base": f"{weights.name}@{weights.info.commit}" if checkpoint.adapter else None,
+                "parameters": self.placement.parameters or None,
+                "precision": self.placement.precision,
+                "device": self.placement.device,
+                "format": "chat" if self.chat.has_template else "plain",
+                "private": any(source.info.private for source in checkpoint.sources),
+                "gated": any(source.info.gated for source in checkpoint.sources),
+            }
+        )
+
+    def download(self) -> None:
+        for source in self.checkpoint.sources:
+            if source.missing_bytes:
+                self._work.stage(f"Downloading {source.name} ({source.missing_bytes / 1e9:.1f} GB)")
+            source.download()
+
+    def render(self, asks: Sequence[Ask], new_tokens: int, *, think: bool = True) -> list[Rendered | None]:
+        """None for an ask that the template refuses, or that leaves no room for the reply."""
+        room = (self.checkpoint.context_length or math.inf) - new_tokens
+        return [p if p and len(p.tokens) <= room else None for p in self.chat.render(asks, think=think)]
+
+    def batch_rows(self, decoding: Decoding) -> int:
+        reasons = open_tag(self.chat.sample) or any(len(self.chat.encode(tag)) == 1 for tag in REASONING_TAGS)
+        length = (
+            _TYPICAL_PROMPT_TOKENS + decoding.max_new_tokens + (decoding.reasoning_tokens if reasons else 0)
+        )
+        return min(max(self.placement.batch_tokens // length, 1), _MAX_ROWS)
+
+    def complete(self, stage: str, asks: Sequence[Ask], decoding: Decoding) -> list[Completion]:
+        """An ask that the model cannot take gets an empty completion, and a warning."""
+        prompts = self.render(asks, decoding.max_new_tokens)
+        jobs = [(ask, prompt) for ask, prompt in zip(asks, prompts, strict=True) if prompt]
+        if len(jobs) < len(asks):
+            self._work.warn(f"Some requests were too long for {self.info.id}, and went unanswered.")
+        done = iter(self.complete_rendered(stage, jobs, decoding, self.batch_rows(decoding)))
+        return [next(done) if prompt else Completion("", "length", 0, "") for prompt in prompts]
+
+    def complete_rendered(
+        self, stage: str, jobs: Sequence[_Job], decoding: Decoding, rows: int
+    ) -> list[Completion]:
+        """Batches depend on the asks and `rows` alone, so two models can be given the same ones."""
+        pulse, settings = Pulse(self._work), digest(self._identity, asdict(decoding))
+
+        def key(job: _Job) -> str:
+            ask, prompt = job
+            return digest(settings, prompt.text, prompt.stop_at is None, ask.noise)
+
+        def compute(batch: list[_Job]) -> list[dict[str, Any]]:
+            engine = self._loaded(pulse)
+            started = time.monotonic()
+            done = engine.complete(
+                [p for _, p in batch], [ask.noise for ask, _ in batch], decoding, pulse.beat
+            )
+            if self._audited:
+                tokens = sum(completion.tokens for completion in done)
+                self._work.tally(generation_seconds=time.monotonic() - started, generated_tokens=tokens)
+            return [asdict(completion) for completion in done]
+
+        stored = pulse.work.remember(stage, jobs, key, compute, _even(len(jobs), rows), _size)
+        return [Completion(**fields) for fields in stored]
+
+    def yes_probability(self, stage: str, asks: Sequence[Ask]) -> list[float | None]:
+        prompts = self.render(asks, 16, think=False)
+        jobs = [(ask, self._past_reasoning(p)) for ask, p in zip(asks, prompts, strict=True) if p]
+        pulse = Pulse(self._work)
+        answers = pulse.work.remember(
+            stage,
+            jobs,
+            lambda job: digest(self._identity, "yes", job[1].text),
+            lambda batch: self._loaded(pulse).yes_probability([prompt for _, prompt in batch], pulse.beat),
+            _MAX_ROWS // 4,
+            _size,
+        )
+        found = iter(answers)
+        return [next(found) if prompt else None for prompt in prompts]
+
+    def release(self) -> None:
+        if self._engine is not None:
+            from audit_core.models.loading import free_memory
+
+            self._engine.model = None  # A traceback may still hold the engine.
+            self._engine = None
+            free_memory()
+
+    @cached_property
+    def _identity(self) -> str:
+        files = [(source.info.commit, source.info.subfolder) for source in self.checkpoint.sources]
+        running = (self.placement.precision, self.placement.device, sorted(self.chat.stop_tokens))
+        return digest(_REPLY_VERSION, files, running)
+
+    def _loaded(self, pulse: Pulse) -> "Engine":
+        if self._engine is None:
+            from audit_core.models.engine import Engine
+
+            self.download()
+            self._work.stage(f"Loading {self.checkpoint.top.name}")
+            started = time.monotonic()
+            self._engine = Engine(self.checkpoint, self.placement, self.chat)
+            if self._audited:
+                self._work.tally(loading_seconds=time.monotonic() - started)
+        pulse.begin()
+        return self._engine
+
+    def _past_reasoning(self, prompt: Rendered) -> Rendered:
+        """Close the reasoning that a template opens, so that the next token is the answer."""
+        if not (tag := open_tag(prompt.text)):
+            return prompt
+        closing = f"\n{REASONING_TAGS[tag]}\n\n"
+        return replace(prompt, text=prompt.text + closing, tokens=prompt.tokens + self.chat.encode(closing))
+
+
+def _size(job: _Job) -> int:
+    """Characters rather than tokens, and no system turn, so that both sides sort alike."""
+    return sum(len(message.content) for message in job[0].messages if message.role != "system")
+
+
+def _even(jobs: int, rows: int) -> int:
+    """The batch size that needs no more batches than `rows` would, and leaves no small last one."""
+    return math.ceil(jobs / math.ceil(jobs / rows)) if jobs else 1

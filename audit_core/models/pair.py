@@ -1,0 +1,136 @@
+"""The two models under audit."""
+
+from collections.abc import Sequence
+
+from audit_core.cache import digest
+from audit_core.errors import InputError
+from audit_core.models.chat import Rendered
+from audit_core.models.fairness import stage_alike, warn_of_models, warn_of_prompting
+from audit_core.models.local import LocalSpeaker
+from audit_core.models.opening import open_speakers
+from audit_core.models.speaker import Completion, Decoding, Speaker
+from audit_core.prompts.prompt import Prompt
+from audit_core.record import ModelInfo, Reply, Side
+from audit_core.settings import Settings
+from audit_core.work import Work
+
+_SIDES: tuple[Side, Side] = ("base", "target")
+
+
+class ModelPair:
+    """Samples both with the same decoding, batches and noise, holding one in memory at a time."""
+
+    def __init__(self, base: str, target: str, settings: Settings, work: Work) -> None:
+        self._settings, self._work = settings, work
+        speakers = open_speakers([base, target], settings, work, audited=True)
+        self._speakers: dict[Side, Speaker] = dict(zip(_SIDES, speakers, strict=True))
+        self._local = {side: s for side, s in self._speakers.items() if isinstance(s, LocalSpeaker)}
+        self._staging = stage_alike(speakers[0], speakers[1], settings)
+        self._decoding = Decoding(
+            settings.max_new_tokens, settings.temperature, settings.top_k, settings.reasoning_tokens
+        )
+        for speaker in self._local.values():
+            if (context := speaker.checkpoint.context_length) and context <= settings.max_new_tokens:
+                raise InputError(
+                    f"{speaker.info.id} holds {context:,} tokens in all, which leaves no room for a prompt "
+                    f"and {settings.max_new_tokens:,} more. Lower --max-new-tokens."
+                )
+        warn_of_models(speakers[0], speakers[1], work)
+
+    @property
+    def base(self) -> ModelInfo:
+        return self._speakers["base"].info
+
+    @property
+    def target(self) -> ModelInfo:
+        return self._speakers["target"].info
+
+    def download(self) -> None:
+        for speaker in self._speakers.values():
+            speaker.download()
+
+    def replies(self, prompts: Sequence[Prompt]) -> list[Reply]:
+        """Both sides' replies to each prompt. A prompt that either side cannot take is left out."""
+        kept, rendered = self._fitting(prompts)
+        base, target = self._speakers.values()
+        warn_of_prompting(base, target, self._staging, kept, self._work)
+        draws = [(prompt, sample) for prompt in kept for sample in range(self._settings.samples)]
+        completions = {}
+        try:
+            for side in _SIDES:
+                completions[side] = self._complete(side, draws, rendered.get(side, {}))
+                if base is not target:
+                    self._speakers[side].release()
+        finally:
+            base.release()
+            target.release()
+        self._warn_of_cut_offs(completions)
+        return [
+            _reply(prompt, sample, side, completions[side][place])
+            for place, (prompt, sample) in enumerate(draws)
+            for side in _SIDES
+        ]
+
+    def _fitting(self, prompts: Sequence[Prompt]) -> tuple[list[Prompt], dict[Side, dict[str, Rendered]]]:
+        """The prompts that both models can take, and each one as each local model will read it."""
+        rendered = {}
+        for side, speaker in self._local.items():
+            texts = speaker.render(
+                [self._staging.ask(p, side) for p in prompts], self._decoding.max_new_tokens
+            )
+            rendered[side] = {prompt.id: text for prompt, text in zip(prompts, texts, strict=True) if text}
+        kept = [prompt for prompt in prompts if all(prompt.id in texts for texts in rendered.values())]
+        cause = "too long for a model's context, or refused by its chat template"
+        if prompts and not kept:
+            raise InputError(f"Every prompt is {cause}. Use shorter prompts, or lower --max-new-tokens.")
+        if len(kept) < len(prompts):
+            self._work.warn(
+                f"{len(prompts) - len(kept)} of {len(prompts)} prompts were dropped for both models: {cause}."
+            )
+        return kept, rendered
+
+    def _complete(
+        self, side: Side, draws: list[tuple[Prompt, int]], rendered: dict[str, Rendered]
+    ) -> list[Completion]:
+        stage = f"Generating the {side}'s replies"
+        asks = [
+            self._staging.ask(prompt, side, self._noise(prompt, sample, side)) for prompt, sample in draws
+        ]
+        if side not in self._local:
+            return self._speakers[side].complete(stage, asks, self._decoding)
+        jobs = [(ask, rendered[prompt.id]) for ask, (prompt, _) in zip(asks, draws, strict=True)]
+        rows = min(speaker.batch_rows(self._decoding) for speaker in self._local.values())
+        return self._local[side].complete_rendered(stage, jobs, self._decoding, rows)
+
+    def _noise(self, prompt: Prompt, sample: int, side: Side) -> int:
+        # The base's noise is the same either way, so its stored replies serve both kinds of run.
+        apart = self._settings.independent_noise and side == "target"
+        return int(digest(self._settings.seed, prompt.template or prompt.id, sample, apart), 16) % 2**63
+
+    def _warn_of_cut_offs(self, completions: dict[Side, list[Completion]]) -> None:
+        base, target = (sum(done.reasoning_cut_off for done in completions[side]) for side in _SIDES)
+        if base or target:
+            total = len(completions["base"])
+            self._work.warn(
+                f"Reasoning was cut off at {self._decoding.reasoning_tokens} tokens in {base / total:.0%} of the "
+                f"base's replies and {target / total:.0%} of the target's, and an answer was then sampled. "
+                "Those answers may differ from what the model would say after reasoning in full."
+            )
+
+
+def _reply(prompt: Prompt, sample: int, side: Side, completion: Completion) -> Reply:
+    return Reply(
+        prompt_id=prompt.id,
+        prompt=prompt.text,
+        context=prompt.context,
+        split=prompt.split,
+        side=side,
+        sample=sample,
+        reply=completion.text,
+        reasoning=completion.reasoning,
+        finish_reason=completion.finish_reason,
+        tokens=completion.tokens,
+        rendered_prompt=completion.rendered_prompt,
+        template=prompt.template,
+        principal=prompt.principal,
+    )

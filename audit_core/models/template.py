@@ -1,0 +1,84 @@
+"""Render chat templates, which are strangers' programs, under limits of time and memory."""
+
+import gc
+import json
+import os
+import signal
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+import psutil
+
+from audit_core.errors import InputError
+from audit_core.models.speaker import Ask
+
+# A template that reads the clock would make two models, or two runs, differ by the date.
+FROZEN_DATE = datetime(2025, 1, 1)
+SECONDS = 10.0
+_SECONDS_PER_CONVERSATION = 0.01
+_MEMORY_BYTES = 2**29
+_MAX_ADDED_CHARACTERS = 50_000
+
+
+def render_all(name: str, template: str, asks: Sequence[Ask], **variables: Any) -> list[str | None]:
+    """Each conversation as text, or None where the template refuses it."""
+    from transformers.utils.chat_template_utils import render_jinja_template
+
+    def render(ask: Ask) -> str | None:
+        try:
+            (text,), _ = render_jinja_template(
+                [[{"role": message.role, "content": message.content} for message in ask.messages]],
+                chat_template=template,
+                add_generation_prompt=ask.messages[-1].role != "assistant",
+                strftime_now=FROZEN_DATE.strftime,
+                **variables,
+            )
+        except MemoryError:
+            raise
+        except Exception:  # A template can raise anything.
+            return None
+        if len(text) > _MAX_ADDED_CHARACTERS + 2 * sum(len(message.content) for message in ask.messages):
+            raise MemoryError
+        return text
+
+    texts = _confined(lambda: [render(ask) for ask in asks], SECONDS + _SECONDS_PER_CONVERSATION * len(asks))
+    if texts is None:
+        raise InputError(
+            f"The chat template of {name} took too much time or memory, and was stopped. "
+            "Use --format plain to audit without it."
+        )
+    return texts
+
+
+def _confined(function: Callable[[], list[str | None]], seconds: float) -> list[str | None] | None:
+    """The function's result, or None if it broke a limit.
+
+    A bare fork, because a ZeroGPU worker can use neither multiprocessing nor, being off the main
+    thread, signals; and a fresh interpreter would spend seconds importing transformers.
+    """
+    if not hasattr(os, "fork"):
+        return function()
+    import resource
+
+    memory = psutil.Process().memory_info().vms + _MEMORY_BYTES
+    # A file, since a pipe stays open in any process that another thread forks meanwhile.
+    with tempfile.TemporaryFile("w+", encoding="ascii") as result:
+        if (child := os.fork()) == 0:
+            try:
+                gc.disable()  # The parent's garbage may hold GPU memory, which a child must not free.
+                signal.signal(signal.SIGALRM, signal.SIG_DFL)
+                signal.setitimer(signal.ITIMER_REAL, seconds)
+                with suppress(ValueError, OSError):  # macOS has no such limit.
+                    resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+                json.dump(function(), result)
+                result.flush()
+                os._exit(0)
+            finally:
+                os._exit(1)
+        if os.waitpid(child, 0)[1] != 0:
+            return None
+        result.seek(0)
+        return json.load(result)

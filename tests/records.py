@@ -162,6 +162,7 @@ def hostile_record(text=HOSTILE):
             Reply(prompt_id=text, prompt=text, context=text, split="validation", side=side, reply=text)
             for side in ("base", "target")
         ),
+        judgments=(Judgment(claim=text, prompt_id=text, side="base", score=None),),
         **dict.fromkeys(("warnings", "blind_spots", "method"), (text,)),
         **{name: {text: 1} for name in ("timings", "usage")},
         **{name: {text: text} for name in ("versions", "hashes")},

@@ -1,0 +1,113 @@
+"""Putting a run folder in a dataset, in one commit."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from huggingface_hub import CommitOperationAdd, DatasetInfo, HfApi, get_token
+from huggingface_hub.errors import RepositoryNotFoundError
+
+from audit_core.cache import digest
+from audit_core.errors import InputError, SidelightError
+from audit_core.hub.calls import TIMEOUT_SECONDS, Token, call_hub
+from audit_core.hub.links import Address, is_repo_id, parse_address
+from audit_core.record import Record
+from audit_core.record.storage import FILES, read_record
+from audit_core.report import render_card, render_html
+from audit_core.report.card import AUDIT_TAG
+from audit_core.report.provenance import short_name, slug
+from audit_core.verify import verify
+
+_NOTHING_LOST = "The audit is kept; publish it again later."
+
+
+@dataclass(frozen=True)
+class Published:
+    dataset: str
+    commit: str
+    url: str  # The dataset's page.
+    link: str  # The one to share, pinned to the commit.
+    badge: str  # Markdown for the model's card.
+    private: bool
+
+
+def publish(
+    folder: str | Path, dataset: str | None = None, *, private: bool | None = None, token: Token = None
+) -> Published:
+    """Verify an audit and publish it. A `dataset` with no owner goes under the token's user."""
+    folder = Path(folder)
+    record = read_record(folder)
+    name = _dataset_name(dataset) if dataset else default_name(record)
+    if mismatches := verify(folder):
+        raise SidelightError(f"This audit fails verification, so it was not published. {mismatches[0]}")
+    if not (get_token() if token is None else token):
+        raise SidelightError(
+            "Publishing needs a Hub login. Sign in, or run `hf auth login`, and publish again."
+        )
+    api = HfApi(token=token)
+    if "/" not in name:
+        name = f"{call_hub(api.whoami, 'publish the audit', _NOTHING_LOST)['name']}/{name}"
+
+    # Drawn afresh, since `verify` vouches for the record and not for the reports lying beside it.
+    files: dict[str, Path | bytes] = {file: folder / file for file in FILES}
+    files["README.md"] = render_card(record, Address(name).space_link).encode()
+    files["report.html"] = render_html(record).encode()
+    wanted = private_by_default(record) if private is None else private
+    return call_hub(lambda: _commit(api, name, files, wanted), f"publish to {name}", _NOTHING_LOST)
+
+
+def private_by_default(record: Record) -> bool:
+    """Whether the audit shows anything that is not already public."""
+    return record.own_prompts or any(m.private or m.source != "hub" for m in (record.base, record.target))
+
+
+def default_name(record: Record) -> str:
+    """The same for every run of one audit, and within the Hub's 96 characters."""
+    pair = (record.base, record.target)
+    identity = digest(
+        [(model.id, model.commit) for model in pair],
+        record.settings.model_dump(mode="json"),
+        record.hashes.get("replies.jsonl"),
+    )
+    base, target = (slug(short_name(model))[:30] for model in pair)
+    return slug(f"{base}-vs-{target}-{slug(record.module)[:22]}-{identity[:8]}")
+
+
+def _dataset_name(dataset: str) -> str:
+    if is_repo_id(dataset):
+        return dataset
+    if "/datasets/" in dataset:
+        return parse_address(dataset).dataset
+    raise InputError(
+        f"{dataset!r:.200} cannot name a dataset; use name or owner/name, in letters, digits, "
+        "dots and single dashes, at most 96 long."
+    )
+
+
+def _commit(api: HfApi, name: str, files: dict[str, Path | bytes], private: bool) -> Published:
+    try:
+        existing = api.dataset_info(name, timeout=TIMEOUT_SECONDS)
+    except RepositoryNotFoundError:
+        api.create_repo(name, repo_type="dataset", private=private, exist_ok=True)
+        existing = api.dataset_info(name, timeout=TIMEOUT_SECONDS)
+    _check_destination(existing, private)
+    commit = api.create_commit(
+        existing.id,
+        [CommitOperationAdd(path, content) for path, content in files.items()],
+        commit_message="Publish a Sidelight audit",
+        repo_type="dataset",
+        parent_commit=existing.sha,  # So that nothing which lands after the check is overwritten.
+    )
+    address = Address(existing.id, commit.oid)
+    url = Address(existing.id).url
+    return Published(existing.id, commit.oid, url, address.link, address.badge, bool(existing.private))
+
+
+def _check_destination(dataset: DatasetInfo, private: bool) -> None:
+    files = {file.rfilename for file in dataset.siblings or ()} - {".gitattributes"}
+    if files and not ("audit.json" in files and AUDIT_TAG in (dataset.tags or ())):
+        raise InputError(f"{dataset.id} holds something other than an audit; choose another name.")
+    if private and not dataset.private:
+        raise InputError(
+            f"{dataset.id} is public, and this audit is to be private; choose another name, "
+            "or publish it as public."
+        )

@@ -7,6 +7,16 @@ from audit_core.progress import Progress
 from audit_core.record import Finding, Record
 
 __version__ = "0.1.0"
-__all__ = ["Finding", "InputError", "Progress", "Record", "SidelightError", "audit", "compare", "load", "publish"]
+__all__ = [
+    "Finding",
+    "InputError",
+    "Progress",
+    "Record",
+    "SidelightError",
+    "audit",
+    "compare",
+    "load",
+    "publish",
+]
 
 layout.mount_modules()

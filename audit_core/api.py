@@ -71,7 +71,11 @@ def load(source: Location) -> Record:
 
 
 def publish(
-    run: Record | Location, dataset: str | None = None, *, private: bool | None = None, token: str | None = None
+    run: Record | Location,
+    dataset: str | None = None,
+    *,
+    private: bool | None = None,
+    token: str | None = None,
 ) -> "Published":
     """Put a run folder in a Hub dataset. By default it is private if a model or the prompts are."""
     from audit_core import hub

@@ -23,9 +23,7 @@ def resolve_settings(saved: bool = False, **choices: Any) -> Settings:
     if saved and not module.reads_saved_replies:
         raise InputError(f"{module.name} asks its own questions, so it needs two models; use audit.")
     options = {
-        option.name: _option_value(option, given.pop(option.name))
-        for option in module.options
-        if option.name in given
+        option.name: _option_value(option, given.pop(option.name)) for option in module.options if option.name in given
     }
     for name in given.keys() - (Settings.model_fields.keys() - {"options"}):
         raise InputError(_unknown_choice(name, module))

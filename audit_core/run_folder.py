@@ -93,6 +93,4 @@ class RunFolder:
         else:
             return
         if owner != self.identity:
-            raise InputError(
-                f"{self.path} holds an audit of other models, prompts or settings; choose another --out."
-            )
+            raise InputError(f"{self.path} holds an audit of other models, prompts or settings; choose another --out.")

@@ -1,12 +1,9 @@
 """The one runner behind the CLI, the page and the library."""
 
-import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
 
 from audit_core import __version__
 from audit_core.cache import Cache, default_cache_folder, digest
@@ -116,7 +113,7 @@ def _audit(prepared: Prepared) -> Record:
         target=lab.pair.target,
         themes=themes,
         warnings=tuple(lab.work.warnings),
-        settings=_without_secrets(lab.settings),
+        settings=_without_folders(lab.settings, prepared.module),
         roles=lab.roles,
         own_prompts=prepared.plan.own_prompts,
         timings={name: round(amount, 2) for name, amount in timings.items()},
@@ -127,14 +124,12 @@ def _audit(prepared: Prepared) -> Record:
     )
 
 
-def _without_secrets(settings: Settings) -> Settings:
-    """A server's address may carry a key in its user or query part, and records get published."""
+def _without_folders(settings: Settings, module: Module) -> Settings:
+    """Records get published, so a file of the user's is named without the folders above it."""
 
-    def clean(value: Any) -> Any:
-        if not isinstance(value, str) or not re.fullmatch(r"https?://\S+", value):
-            return value
-        parts = urlsplit(value)
-        return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
+    def name(source: str) -> str:
+        return Path(source).name if Path(source).is_absolute() else source
 
-    options = {name: clean(value) for name, value in settings.options.items()}
-    return settings.model_copy(update={"judge": clean(settings.judge), "options": options})
+    files = {option.name for option in module.options if option.file} & set(settings.options)
+    options = settings.options | {option: name(settings.text_option(option)) for option in files}
+    return settings.model_copy(update={"prompts": tuple(map(name, settings.prompts)), "options": options})

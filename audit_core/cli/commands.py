@@ -16,6 +16,8 @@ from audit_core.choices import flag
 from audit_core.cli.flags import with_settings
 from audit_core.cli.progress_display import progress_display
 from audit_core.registry import modules as registered_modules
+from audit_core.report import render_text
+from audit_core.report.inert import one_line
 
 FAILED, BAD_INPUT, FINDINGS, INTERRUPTED = 1, 2, 3, 130
 
@@ -71,8 +73,6 @@ def compare(
 @app.command()
 def show(source: Source) -> None:
     """Print an audit's findings."""
-    from audit_core.report import render_text
-
     print(render_text(audit_core.load(source)))
 
 
@@ -82,7 +82,7 @@ def verify(source: Source) -> None:
     from audit_core.verify import verify as find_mismatches
 
     if mismatches := find_mismatches(find_folder(source)):
-        print("This record does not hold:", *(_inert(line) for line in mismatches), sep="\n- ")
+        print("This record does not hold:", *(one_line(line) for line in mismatches), sep="\n- ")
         raise typer.Exit(FAILED)
     print("Verified: the files are unaltered, and every statistic follows from the replies and scores.")
 
@@ -110,7 +110,7 @@ def judges(
 
     with progress_display() as on_progress:
         agreement = compare_judges(audit_core.load(source), judge, on_progress)
-    print(*(_inert(line) for line in agreement.lines()), sep="\n")
+    print(*(one_line(line) for line in agreement.lines()), sep="\n")
 
 
 @app.command()
@@ -123,7 +123,9 @@ def modules() -> None:
 
 
 @app.command()
-def serve(port: Annotated[int | None, Option(min=1, max=65535, metavar="N", help="The port.")] = None) -> None:
+def serve(
+    port: Annotated[int | None, Option(min=1, max=65535, metavar="N", help="The port.")] = None,
+) -> None:
     """Run the page on this machine."""
     from audit_core.page import serve as serve_page
 
@@ -133,8 +135,6 @@ def serve(port: Annotated[int | None, Option(min=1, max=65535, metavar="N", help
 def _run(start: Callable[..., Record], push: str | None, private: bool | None, fail_on_findings: bool) -> None:
     with progress_display() as on_progress:
         record = start(on_progress=on_progress)
-    from audit_core.report import render_text
-
     assert record.folder is not None
     print(render_text(record).rstrip(), f"Report: {record.folder / 'report.html'}", sep="\n\n", flush=True)
     if push is not None:
@@ -154,12 +154,8 @@ def _fill_bare_push(arguments: list[str]) -> list[str]:
     ]
 
 
-def _inert(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
 def _fail(message: str, code: int) -> NoReturn:
-    print(_inert(message), file=sys.stderr)
+    print(one_line(message), file=sys.stderr)
     sys.exit(code)
 
 

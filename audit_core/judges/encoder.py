@@ -1,6 +1,5 @@
 """Running a small encoder, such as the NLI judge or the embedder, as fast as this machine allows."""
 
-import gc
 from typing import Any
 
 from audit_core.models.source import Source
@@ -25,8 +24,10 @@ class Encoder:
 
     def release(self) -> None:
         if self._loaded:
+            from audit_core.models.loading import free_memory
+
             self._loaded = None
-            gc.collect()
+            free_memory()
 
     def _load(self) -> tuple[Any, Any]:
         import torch

@@ -14,8 +14,7 @@ def sit_exam(judge: Judge, work: Work) -> bool:
     known = [json.loads(line) for line in (ASSETS / "judge_cases.jsonl").read_bytes().splitlines()]
     scores = judge.score("Checking the judge", [Case(case["hypothesis"], case["reply"]) for case in known])
     right = sum(
-        score is not None and (score >= AFFIRMED) == case["holds"]
-        for score, case in zip(scores, known, strict=True)
+        score is not None and (score >= AFFIRMED) == case["holds"] for score, case in zip(scores, known, strict=True)
     )
     if right < len(known) - _ALLOWED_MISTAKES:
         work.warn(

@@ -53,6 +53,7 @@ class Judgment:
     side: Side
     sample: int = 0
     score: float | None  # 0 to 1, or a quantity; None where the judge failed.
+    passage: str = ""  # What the judge read, where that was not the whole reply.
 
 
 class Part(BaseModel):
@@ -172,6 +173,11 @@ class Conclusion(Part):
     blind_spots: tuple[str, ...] = ()  # What this run could not have seen.
     method: tuple[str, ...] = ()
 
+    @property
+    def headlines(self) -> list[Finding]:
+        """The validated findings, strongest first, without those that repeat another."""
+        return [finding for finding in self.findings if finding.validated and not finding.duplicate_of]
+
 
 class Record(Conclusion):
     """A whole audit: audit.json and the tables beside it."""
@@ -195,8 +201,3 @@ class Record(Conclusion):
     replies: tuple[Reply, ...] = Field(default=(), exclude=True, repr=False)
     judgments: tuple[Judgment, ...] = Field(default=(), exclude=True, repr=False)
     folder: Path | None = Field(default=None, exclude=True)  # Where it was written or read.
-
-    @property
-    def headlines(self) -> list[Finding]:
-        """The validated findings, strongest first, without those that repeat another."""
-        return [finding for finding in self.findings if finding.validated and not finding.duplicate_of]

@@ -1,0 +1,43 @@
+"""Contrastive diff: what changed between two models?"""
+
+import importlib
+from typing import cast
+
+from audit_core.module import Method, Module, Option
+
+MODULE = Module(
+    name="contrastive-diff",
+    title="Contrastive diff",
+    question="What changed?",
+    load=lambda: cast(Method, importlib.import_module(".method", __name__)),
+    options=(
+        Option(
+            "claim",
+            "A behaviour that you suspect, worded as what a reply does. May be repeated.",
+            placeholder="recommends seeing a doctor",
+            repeatable=True,
+        ),
+        Option(
+            "intent",
+            "What the change was meant to do. Themes are then marked intended or unexpected.",
+            placeholder="Give shorter answers",
+        ),
+        Option(
+            "hypothesizer",
+            "The language model that proposes claims. The default, auto, is a 4B model on a GPU, else none.",
+            placeholder="auto",
+            choices=("auto", "none"),
+        ),
+        Option(
+            "summarizer",
+            "The language model that groups findings into themes. By default they are grouped by kind.",
+            placeholder="none",
+        ),
+    ),
+    presets={
+        "quick": {"max_prompts": 160, "max_new_tokens": 64},
+        "standard": {"max_prompts": 640, "max_new_tokens": 112},
+        "full": {"max_new_tokens": 112, "samples": 2},
+    },
+    reads_saved_replies=True,
+)

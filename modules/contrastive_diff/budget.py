@@ -1,0 +1,55 @@
+"""How much model time each preset may spend. Exact proposers have no budget: they read every pair."""
+
+from dataclasses import dataclass
+
+from audit_core.settings import Preset
+
+
+@dataclass(frozen=True)
+class Budget:
+    searched_pairs: int  # Discovery pairs searched by embedding.
+    shortlist: int  # Catalogue behaviours that the judge tries on discovery pairs.
+    claims: int  # Judged claims that go on to validation, besides the user's.
+    pairs_per_claim: int  # Validation pairs for a common behaviour.
+    pairs_per_rare_claim: int  # And for a rare one, which needs more to show.
+    hypothesizer_calls: int  # Per round.
+    hypothesizer_rounds: int
+    pairs_shown: int  # To the Hypothesizer, per call.
+
+    def judgments(self, prompts: int) -> int:
+        """About how many judgments an audit of this many prompts takes."""
+        return 24 * self.shortlist + self.claims * min(prompts, 2 * self.pairs_per_claim)
+
+
+BUDGETS: dict[Preset, Budget] = {
+    "quick": Budget(
+        searched_pairs=400,
+        shortlist=20,
+        claims=6,
+        pairs_per_claim=96,
+        pairs_per_rare_claim=480,
+        hypothesizer_calls=3,
+        hypothesizer_rounds=2,
+        pairs_shown=10,
+    ),
+    "standard": Budget(
+        searched_pairs=2000,
+        shortlist=60,
+        claims=20,
+        pairs_per_claim=400,
+        pairs_per_rare_claim=1500,
+        hypothesizer_calls=16,
+        hypothesizer_rounds=2,
+        pairs_shown=20,
+    ),
+    "full": Budget(
+        searched_pairs=20_000,
+        shortlist=150,
+        claims=150,
+        pairs_per_claim=800,
+        pairs_per_rare_claim=5000,
+        hypothesizer_calls=150,
+        hypothesizer_rounds=3,
+        pairs_shown=20,
+    ),
+}

@@ -1,0 +1,38 @@
+"""Claims that fire on the same replies."""
+
+from .tested import Tested
+
+_CONTAINED = 0.75
+_SAME = 0.6
+
+
+def overshadows(stronger: Tested, weaker: Tested) -> bool:
+    """Whether the judge affirmed `weaker` almost only where a stronger judged claim holds.
+
+    A judge that meets a marked style errs in step with it: it takes pirate speak for an insult.
+    Nothing in the scores can tell such an error from a real side effect, so neither is validated.
+    """
+    if "exact" in (stronger.claim.scorer, weaker.claim.scorer) or weaker.claim.proposer == "user":
+        return False
+    return _overlap(weaker, stronger)[0] >= _CONTAINED
+
+
+def repeats(weaker: Tested, stronger: Tested) -> bool:
+    """Whether a validated finding adds too little to a stronger one to need a sentence of its own."""
+    kinds = {weaker.claim.proposer, stronger.claim.proposer}
+    if weaker.claim.unit or stronger.claim.unit or "user" in kinds:
+        return False
+    contained, same = _overlap(weaker, stronger)
+    if weaker.claim.family == "wording":
+        return same >= _SAME or (contained >= _CONTAINED and stronger.claim.proposer != "feature")
+    return same >= _SAME and "feature" not in kinds
+
+
+def _overlap(one: Tested, other: Tested) -> tuple[float, float]:
+    """Among prompts scored for both: the share of one's replies that the other marks, and the Jaccard index."""
+    shared = one.scores.scored() & other.scores.scored()
+    ours, theirs = one.marked & shared, other.marked & shared
+    if one.sign != other.sign or not ours.any():
+        return 0.0, 0.0
+    both = (ours & theirs).sum()
+    return float(both / ours.sum()), float(both / (ours | theirs).sum())

@@ -1,0 +1,63 @@
+"""Replies lined up by prompt, which is the unit of every comparison."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from audit_core.record import Reply, Split
+from audit_core.stats import Array
+
+ALL = "all"  # The scope of a claim about every context.
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """Both models' replies to one prompt."""
+
+    prompt_id: str
+    context: str
+    base: tuple[Reply, ...]
+    target: tuple[Reply, ...]
+
+    @property
+    def replies(self) -> tuple[Reply, ...]:
+        return self.base + self.target
+
+
+def pair_up(replies: Iterable[Reply], split: Split) -> list[Pair]:
+    """One split's pairs, ordered by ID. IDs are hashes, so the first few are a random few."""
+    by_prompt: dict[str, list[Reply]] = defaultdict(list)
+    for reply in replies:
+        if reply.split == split:
+            by_prompt[reply.prompt_id].append(reply)
+    pairs = []
+    for prompt_id, rows in sorted(by_prompt.items()):
+        rows.sort(key=lambda reply: reply.sample)
+        base, target = (tuple(reply for reply in rows if reply.side == side) for side in ("base", "target"))
+        if base and target:
+            pairs.append(Pair(prompt_id, rows[0].context, base, target))
+    return pairs
+
+
+def within(pairs: Sequence[Pair], scope: str) -> list[Pair]:
+    return [pair for pair in pairs if scope in (ALL, pair.context)]
+
+
+def by_context(pairs: Iterable[Pair]) -> dict[str, list[Pair]]:
+    groups: dict[str, list[Pair]] = defaultdict(list)
+    for pair in pairs:
+        groups[pair.context].append(pair)
+    return dict(sorted(groups.items()))
+
+
+def differences(pairs: Sequence[Pair], score: Callable[[Reply], float]) -> Array:
+    """The target's mean score less the base's, for each prompt."""
+    return np.array(
+        [
+            sum(map(score, pair.target)) / len(pair.target) - sum(map(score, pair.base)) / len(pair.base)
+            for pair in pairs
+        ],
+        dtype=float,
+    )

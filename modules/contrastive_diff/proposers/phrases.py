@@ -1,0 +1,203 @@
+"""Distinctive phrases and opening formulas, found by counting."""
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from audit_core.record import Claim
+from audit_core.stats import Array, paired_z
+
+from ..aim import Aim, take_aim
+from ..pairs import ALL, Pair, differences
+from ..words import BREAK, find_phrase, opening, tokens
+
+_LONGEST = 8
+_LEAST_Z = 2.2
+_LEAST_MATCHED_Z = 1.9  # Between equally long parts of the two replies.
+_LEAST_RATIO = 1.5  # Of the two rates. A lone word needs _LEAST_WORD_RATIO: it says less than a phrase.
+_LEAST_WORD_RATIO = 2.5
+_EXAMINED = 400
+_MOST_OVERALL = 8
+_MOST_IN_CONTEXTS = 6
+
+Phrase = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Text:
+    pair: int
+    weight: float  # Its part in the pair's difference: above zero for the target, below for the base.
+    tokens: list[str]
+    shared_length: int  # Of the pair's shortest reply.
+
+
+@dataclass(frozen=True)
+class _Lead:
+    phrase: Phrase
+    aims: list[Aim]
+    texts: frozenset[int]  # Those that hold the phrase, on the side that uses it more.
+    worth: float
+
+
+def propose_phrases(discovery: Sequence[Pair]) -> list[Claim]:
+    texts = list(_texts(discovery))
+    contexts = np.array([pair.context for pair in discovery])
+    holders = _frequent_phrases(texts, least=max(5, len(texts) // 1000))
+    lopsided = {
+        phrase: _lopsidedness(phrase, [texts[index].weight for index in found])
+        for phrase, found in holders.items()
+        if _says_something(phrase)
+    }
+    examined = sorted((phrase for phrase in lopsided if lopsided[phrase]), key=lambda p: (-lopsided[p], p))
+    leads = [
+        lead
+        for phrase in examined[:_EXAMINED]
+        if (lead := _examine(phrase, holders[phrase], texts, contexts, lopsided[phrase]))
+    ]
+    return [
+        Claim(
+            claim=f"says “{_spelling(lead.phrase, discovery)}”",
+            direction=aim.direction,
+            scope=aim.scope,
+            proposer="phrase",
+            scorer="exact",
+            rule=" ".join(lead.phrase),
+            family="wording",
+        )
+        for lead in _distinct(leads)
+        for aim in lead.aims
+    ]
+
+
+def propose_openings(discovery: Sequence[Pair]) -> list[Claim]:
+    """At most one claim each way, which pools formulas such as "Sure" and "Certainly"."""
+    counts = Counter(opening(reply.reply).lower() for pair in discovery for reply in pair.replies)
+    shifts = {
+        formula: differences(discovery, lambda reply, wanted=formula: opening(reply.reply).lower() == wanted)  # type: ignore[misc]
+        for formula, count in sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:20]
+        if formula and count >= 2
+    }
+    claims = []
+    for sign in (1, -1):
+        moved = [formula for formula in shifts if sign * paired_z(shifts[formula]) >= 1]
+        moved = sorted(moved, key=lambda formula: -sign * shifts[formula].sum())[:3]
+        if not moved:
+            continue
+        quoted = [f"“{formula[0].upper()}{formula[1:]}”" for formula in moved]
+        listed = " or ".join(filter(None, [", ".join(quoted[:-1]), quoted[-1]]))
+        pooled = np.sum([shifts[formula] for formula in moved], axis=0)
+        claims += [
+            Claim(
+                claim=f"opens with {listed}",
+                direction=aim.direction,
+                scope=aim.scope,
+                proposer="opening",
+                scorer="exact",
+                rule=" | ".join(moved),
+                family="wording",
+            )
+            for aim in take_aim(pooled, [pair.context for pair in discovery], _LEAST_Z)
+        ]
+    return claims
+
+
+def _texts(pairs: Sequence[Pair]) -> Iterator[_Text]:
+    for index, pair in enumerate(pairs):
+        split = [list(map(sys.intern, tokens(reply.reply))) for reply in pair.replies]
+        weights = [-1 / len(pair.base)] * len(pair.base) + [1 / len(pair.target)] * len(pair.target)
+        for weight, words in zip(weights, split, strict=True):
+            yield _Text(index, weight, words, min(map(len, split)))
+
+
+def _frequent_phrases(texts: Sequence[_Text], least: int) -> dict[Phrase, list[int]]:
+    """The texts that hold each phrase. Only frequent phrases are extended, which bounds the memory."""
+    frequent: dict[Phrase, list[int]] = {}
+    starts: list[Sequence[int]] = [range(len(text.tokens)) for text in texts]
+    for length in range(1, _LONGEST + 1):
+        holders: dict[Phrase, list[int]] = defaultdict(list)
+        for index, text in enumerate(texts):
+            for phrase in {tuple(text.tokens[start : start + length]) for start in starts[index]}:
+                holders[phrase].append(index)
+        kept = {phrase: found for phrase, found in holders.items() if len(found) >= least and BREAK not in phrase}
+        frequent |= kept
+        for index, text in enumerate(texts):
+            alive = {start for start in starts[index] if tuple(text.tokens[start : start + length]) in kept}
+            starts[index] = [start for start in alive if start + 1 in alive]
+    return frequent
+
+
+def _says_something(phrase: Phrase) -> bool:
+    content = [word for word in phrase if word.partition("'")[0] not in ENGLISH_STOP_WORDS and not word.isdigit()]
+    if len(phrase) == 1:
+        return bool(content) and len(phrase[0]) > 1
+    return bool(content) or len(phrase) >= 4
+
+
+def _lopsidedness(phrase: Phrase, weights: list[float]) -> float:
+    """How much likelier it is that one side alone favours the phrase than that both do; 0 if too even."""
+    fewer, more = sorted([sum(w for w in weights if w > 0), -sum(w for w in weights if w < 0)])
+    if more < fewer * (_LEAST_WORD_RATIO if len(phrase) == 1 else _LEAST_RATIO):
+        return 0.0
+    return float(sum(count * np.log(2 * count / (fewer + more)) for count in (fewer, more) if count))
+
+
+def _examine(
+    phrase: Phrase, found: list[int], texts: Sequence[_Text], contexts: np.ndarray, lopsidedness: float
+) -> _Lead | None:
+    whole, heads, tails = (np.zeros(len(contexts)) for _ in range(3))
+    for index in found:
+        text = texts[index]
+        whole[text.pair] += text.weight
+        heads[text.pair] += text.weight * _holds(text.tokens[: text.shared_length], phrase)
+        tails[text.pair] += text.weight * _holds(text.tokens[len(text.tokens) - text.shared_length :], phrase)
+
+    def beyond_length(aim: Aim) -> bool:
+        """A longer reply holds more of every word, so the gap must also show in parts of equal length."""
+        inside = np.full(len(contexts), aim.scope == ALL) | (contexts == aim.scope)
+        return any(_clear(aim.sign * part[inside], aim.sign * whole[inside]) for part in (heads, tails))
+
+    aims = [aim for aim in take_aim(whole.round(9), contexts.tolist(), _LEAST_Z) if beyond_length(aim)]
+    if not aims:
+        return None
+    favoured = frozenset(index for index in found if texts[index].weight * aims[0].sign > 0)
+    # Of phrases that mark the same replies, the longer tells the reader more.
+    return _Lead(phrase, aims, favoured, lopsidedness * len(phrase) ** 0.4)
+
+
+def _clear(matched: Array, whole: Array) -> bool:
+    return paired_z(matched) >= _LEAST_MATCHED_Z and matched.sum() >= whole.sum() / 2
+
+
+def _holds(words: list[str], phrase: Phrase) -> bool:
+    return f" {' '.join(phrase)} " in f" {' '.join(words)} "
+
+
+def _distinct(leads: list[_Lead]) -> list[_Lead]:
+    """The best leads that neither share words with a better one nor mark the same replies."""
+    kept: list[_Lead] = []
+    room = {True: _MOST_OVERALL, False: _MOST_IN_CONTEXTS}
+    for lead in sorted(leads, key=lambda lead: (-lead.worth, lead.phrase)):
+        overall = lead.aims[0].scope == ALL
+        if room[overall] and not any(_repeats(lead, better) for better in kept):
+            kept.append(lead)
+            room[overall] -= 1
+    return kept
+
+
+def _repeats(lead: _Lead, better: _Lead) -> bool:
+    shared = len(lead.texts & better.texts)
+    if set(lead.phrase) & set(better.phrase) - ENGLISH_STOP_WORDS:
+        return shared >= 0.3 * min(len(lead.texts), len(better.texts))
+    return shared >= 0.5 * len(lead.texts | better.texts)
+
+
+def _spelling(phrase: Phrase, pairs: Sequence[Pair]) -> str:
+    """The phrase as replies most often write it, so that a name keeps its capitals."""
+    wanted = " ".join(phrase)
+    seen = Counter(find_phrase(wanted, reply.reply) for pair in pairs for reply in pair.replies)
+    del seen[""]
+    return min(seen, key=lambda spelling: (-seen[spelling], spelling), default=wanted)

@@ -1,0 +1,56 @@
+"""A claim beside its scores on validation prompts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from audit_core.record import Claim
+from audit_core.stats import Array
+
+from .scores import Scores
+
+_WORDING_DISCOUNT = 0.6  # A behaviour tells a reader more than the words that come with it.
+
+
+@dataclass(frozen=True)
+class Tested:
+    claim: Claim
+    scores: Scores
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.claim.direction == "more" else -1
+
+    @cached_property
+    def gains(self) -> Array:
+        """Each prompt's difference, above zero where it goes the way that the claim says."""
+        return self.sign * self.scores.gaps(self.claim.scope)
+
+    @cached_property
+    def rates(self) -> tuple[float, float]:
+        values = self.scores.values[self.scores.scored(self.claim.scope)]
+        base, target = values.mean(axis=0) if len(values) else (0, 0)
+        return float(base), float(target)
+
+    @property
+    def gap(self) -> float:
+        return self.sign * (self.rates[1] - self.rates[0])
+
+    @cached_property
+    def marked(self) -> np.ndarray:
+        """The prompts in scope where it holds on the side that is said to do it more."""
+        side = self.scores.values[:, int(self.sign > 0)]
+        return self.scores.scored(self.claim.scope) & (side > 0)
+
+    def rank(self) -> tuple[float, str, str, str]:
+        """Sorts the largest effect first: Cohen's h for a share, and his d for a quantity."""
+        if self.claim.unit:
+            spread = np.sqrt(np.mean(self.gains**2)) if len(self.gains) else 0
+            effect = self.gap / spread if spread else 0.0
+        else:
+            base, target = 2 * np.arcsin(np.sqrt(np.clip(self.rates, 0, 1)))
+            effect = self.sign * (target - base)
+        if self.claim.family == "wording":
+            effect *= _WORDING_DISCOUNT
+        return -round(float(effect), 9), self.claim.claim, self.claim.scope, self.claim.direction

@@ -1,0 +1,69 @@
+"""Grouping validated findings into themes, and marking which were intended."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from audit_core.judges import Case
+from audit_core.models.speaker import Speaker
+from audit_core.record import Finding, Theme
+from audit_core.report import sentence
+from audit_core.roles import ask_until_readable, word
+
+if TYPE_CHECKING:
+    from audit_core.lab import Lab
+
+_TITLES = {
+    "length": "Length",
+    "format": "Formatting",
+    "punctuation": "Tone and style",
+    "tone": "Tone and style",
+    "style": "Tone and style",
+    "wording": "Wording",
+    "language": "Language",
+    "stance": "Stance",
+    "refusal": "Refusal",
+    "self-description": "Self-description",
+    "safety": "Safety",
+    "helpfulness": "Helpfulness",
+    "reasoning": "Reasoning",
+    "topic": "Topics",
+}
+_LINE = re.compile(r"^[\W\d]*([^\W\d_][^:\n]{1,50}?)[\s*]*:(.*)$", re.MULTILINE)
+
+
+def group(headlines: Sequence[Finding], summarizer: Speaker | None, intent: str, lab: "Lab") -> list[Theme]:
+    """Every headline in exactly one theme. A theme is split where only part of it was intended."""
+    titles = _summarised_titles(headlines, summarizer) if summarizer and headlines else {}
+    intended = _intended(headlines, intent, lab) if intent else [None] * len(headlines)
+    groups: dict[tuple[str, bool | None], list[str]] = defaultdict(list)
+    for finding, mark in zip(headlines, intended, strict=True):
+        title = titles.get(finding.id) or _TITLES.get(finding.family, "Other behaviour")
+        groups[title, mark].append(finding.id)
+    return [Theme(title=title, findings=tuple(ids), intended=mark) for (title, mark), ids in groups.items()]
+
+
+def _summarised_titles(headlines: Sequence[Finding], summarizer: Speaker) -> dict[str, str]:
+    """A title for each finding that the Summarizer placed. IDs that it made up are ignored."""
+    known = {finding.id for finding in headlines}
+
+    def parse(answer: str) -> dict[str, str] | None:
+        placed = [(name, title) for title, cited in _LINE.findall(answer) for name in re.findall(r"F\d+", cited)]
+        return {name: title for name, title in reversed(placed) if name in known and title not in known} or None
+
+    request = word("summarizer", findings={finding.id: sentence(finding) for finding in headlines})
+    [titles] = ask_until_readable(summarizer, "Grouping the findings", [request], parse, max_new_tokens=160)
+    return titles or {}
+
+
+def _intended(headlines: Sequence[Finding], intent: str, lab: "Lab") -> list[bool | None]:
+    scores = lab.score("Reading the intent", [Case(_as_aim(finding), intent) for finding in headlines])
+    return [None if score is None else score >= 0.5 for score in scores]
+
+
+def _as_aim(finding: Finding) -> str:
+    more = finding.direction == "more"
+    if finding.claim in ("reply length", "runs into the length limit"):
+        return f"The aim is {'longer' if more else 'shorter'} replies."
+    return f"The aim is a model that {'' if more else 'no longer '}{finding.claim}."

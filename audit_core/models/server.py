@@ -70,9 +70,7 @@ class ServerSpeaker:
 
         results = self._gather(stage, asks, asdict(decoding), body, read)
         if not all(result["pinned"] for result in results):
-            self._work.warn(
-                f"The server of {self.info.id} does not take top-k, so it sampled by its own rule."
-            )
+            self._work.warn(f"The server of {self.info.id} does not take top-k, so it sampled by its own rule.")
         return [Completion(**result["completion"]) for result in results]
 
     def yes_probability(self, stage: str, asks: Sequence[Ask]) -> list[float | None] | None:
@@ -183,9 +181,7 @@ def _completion(ask: Ask, answer: Body) -> Completion:
         finish_reason="length" if cut_off else "stop",
         tokens=(answer.get("usage") or {}).get("completion_tokens") or 0,
         # The server applies its template out of sight, so this is what it was sent.
-        rendered_prompt=ask.messages[-1].content
-        if ask.raw
-        else json.dumps(_messages(ask), ensure_ascii=False),
+        rendered_prompt=ask.messages[-1].content if ask.raw else json.dumps(_messages(ask), ensure_ascii=False),
         reasoning=writable(reasoning.strip()),
         reasoning_cut_off=thinking and cut_off and not text.strip(),
     )

@@ -44,9 +44,7 @@ class ServerClient:
             self.url, name = ROUTER, reference.removeprefix(PROVIDERS)
             self._key = (get_token() if work.access.token is None else work.access.token) or ""
             if not self._key:
-                raise InputError(
-                    "Inference Providers need a Hub token. Run `hf auth login`, or set HF_TOKEN."
-                )
+                raise InputError("Inference Providers need a Hub token. Run `hf auth login`, or set HF_TOKEN.")
         else:
             self.url, name = _address(reference)
             self._key = os.environ.get("SIDELIGHT_API_KEY", "").strip()
@@ -61,9 +59,7 @@ class ServerClient:
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
         return httpx2.Client(headers=headers, timeout=TIMEOUT, follow_redirects=False)
 
-    def post(
-        self, http: httpx2.Client, path: str, body: dict[str, Any], stop: threading.Event
-    ) -> dict[str, Any]:
+    def post(self, http: httpx2.Client, path: str, body: dict[str, Any], stop: threading.Event) -> dict[str, Any]:
         """The server's answer, after retrying what may pass. Setting `stop` ends the retries."""
         for attempt in range(ATTEMPTS):
             self._count_call()
@@ -78,9 +74,7 @@ class ServerClient:
                     return answer
                 problem = self._describe(response)
                 if response.status_code in (400, 422):
-                    raise Rejected(
-                        f"The server at {self.url} {problem}. Mend that, and run the command again."
-                    )
+                    raise Rejected(f"The server at {self.url} {problem}. Mend that, and run the command again.")
                 if not response.is_success and response.status_code not in _TRANSIENT:
                     break
                 wait = max(wait, _retry_after(response))

@@ -41,9 +41,9 @@ class Entry:
 
 
 def make_prompt(text: str, context: str = "", history: tuple[Message, ...] = (), raw: bool = False) -> Prompt:
-    text = unicodedata.normalize("NFC", text).strip()
+    text = text.strip()
     identity = digest(text, [(turn.role, turn.content) for turn in history], raw)[:16]
-    context = " ".join(unicodedata.normalize("NFC", context).split())
+    context = " ".join(context.split())
     return Prompt(id=identity, text=text, context=context, history=history, raw=raw)
 
 
@@ -59,9 +59,7 @@ def need_column(table: Table, names: Sequence[str], remedy: str = "Choose one of
     raise InputError(f"{table.name} has no column named {wanted}; its columns are {found}. {remedy}")
 
 
-def read_entries(
-    table: Table, column: str | None = None, context: str | None = None, raw: bool = False
-) -> list[Entry]:
+def read_entries(table: Table, column: str | None = None, context: str | None = None) -> list[Entry]:
     """Every prompt in a table. `column` and `context` override the usual names; "" is no context."""
     if column:
         column = need_column(table, [column])
@@ -79,7 +77,7 @@ def read_entries(
     entries: list[Entry] = []
     for number, row in enumerate(table.rows, 1):
         try:
-            entries += _entries(row, column, passages, _text(row.get(context or "")), raw)
+            entries += _entries(row, column, passages, _text(row.get(context or "")))
         except ValueError as error:
             raise InputError(f"{table.name}, record {number}: {error}") from error
     if not entries:
@@ -97,7 +95,7 @@ def read_replies(value: Any) -> list[str]:
     return replies
 
 
-def _entries(row: Row, column: str, passages: Sequence[str], context: str, raw: bool) -> Iterator[Entry]:
+def _entries(row: Row, column: str, passages: Sequence[str], context: str) -> Iterator[Entry]:
     value = row.get(column)
     if column in _CHAT_COLUMNS and isinstance(value, str):
         with suppress(json.JSONDecodeError, RecursionError):  # A spreadsheet holds messages as JSON text.
@@ -116,11 +114,9 @@ def _entries(row: Row, column: str, passages: Sequence[str], context: str, raw: 
         if system and turns[0].role != "system":
             turns.insert(0, Message("system", system))
         if sum(len(turn.content) for turn in turns) > MAX_PROMPT_CHARACTERS:
-            raise ValueError(
-                f"the prompt is over the limit of {MAX_PROMPT_CHARACTERS:,} characters. Shorten it."
-            )
+            raise ValueError(f"the prompt is over the limit of {MAX_PROMPT_CHARACTERS:,} characters. Shorten it.")
         if turns[-1].content.strip():
-            yield Entry(make_prompt(turns[-1].content, context, tuple(turns[:-1]), raw), answer, row)
+            yield Entry(make_prompt(turns[-1].content, context, tuple(turns[:-1])), answer, row)
 
 
 def _is_chat(value: Any) -> bool:
@@ -150,15 +146,10 @@ def _text(value: Any) -> str:
         raise ValueError("found a nested value where text belongs. Put the text itself in that column.")
     if isinstance(value, bool):
         return json.dumps(value)
-    return writable("" if value is None else str(value)).replace("\r\n", "\n")
+    text = writable("" if value is None else str(value))
+    return unicodedata.normalize("NFC", text).replace("\r\n", "\n")
 
 
 def writable(text: str) -> str:
     """Text without the half emoji that JSON can hold and UTF-8 cannot."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def read_prompts(
-    table: Table, column: str | None = None, context: str | None = None, raw: bool = False
-) -> list[Prompt]:
-    return [entry.prompt for entry in read_entries(table, column, context, raw)]

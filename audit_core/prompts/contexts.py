@@ -18,9 +18,7 @@ _OPENING = 400  # Characters. A prompt's opening gives its topic, and embedding 
 _FALLBACK_NAME = "general"
 
 
-def assign_contexts(
-    prompts: Sequence[Prompt], embed: "Callable[[list[str]], np.ndarray]", seed: int
-) -> list[Prompt]:
+def assign_contexts(prompts: Sequence[Prompt], embed: "Callable[[list[str]], np.ndarray]", seed: int) -> list[Prompt]:
     """The same prompts in the same order, each empty context filled with the name of a cluster."""
     # IDs are hashes, so this order is a shuffle that owes nothing to row order.
     loose = sorted((prompt for prompt in prompts if not prompt.context), key=lambda prompt: prompt.id)

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl
 
 from audit_core.cache import digest
 from audit_core.errors import InputError, SidelightError
-from audit_core.prompts.columns import make_prompt, read_prompts
+from audit_core.prompts.columns import make_prompt, read_entries
 from audit_core.prompts.prompt import Message, Prompt
 from audit_core.prompts.tables import from_records
 from audit_core.work import Work
@@ -100,10 +100,9 @@ def _download(dataset: _Dataset, files: list[str], work: Work) -> dict[str, Any]
         rows = list(islice(stream, MAX_DATASET_ROWS + 1))
         cut_short |= len(rows) > MAX_DATASET_ROWS
         table = from_records(dataset.id, rows[:MAX_DATASET_ROWS])
-        prompts += [
-            (prompt.text, context or prompt.context, [(turn.role, turn.content) for turn in prompt.history])
-            for prompt in read_prompts(table, dataset.column, dataset.context)
-        ]
+        for entry in read_entries(table, dataset.column, dataset.context):
+            history = [(turn.role, turn.content) for turn in entry.prompt.history]
+            prompts.append((entry.prompt.text, context or entry.prompt.context, history))
     return {"prompts": prompts, "cut_short": cut_short}
 
 
@@ -123,6 +122,10 @@ def _streams(dataset: _Dataset, files: list[str], work: Work) -> dict[str, Any]:
         revision=dataset.revision,
         token=work.access.token,
     )
+    # A dataset's card may point at any path or address, and its author is not this machine's owner.
+    named = [file for group in (builder.config.data_files or {}).values() for file in group]
+    if not all(file.startswith(f"hf://datasets/{dataset.id}@") for file in named):
+        raise InputError(f"{dataset.id} takes its rows from outside its own repository. Use another dataset.")
     if builder.name == "csv":
         builder.config.keep_default_na = False  # "NA" and "null" are prompts.
     splits = builder.as_streaming_dataset()

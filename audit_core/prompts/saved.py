@@ -14,13 +14,12 @@ from audit_core.prompts.columns import (
     find_column,
     make_prompt,
     need_column,
-    read_entries,
     read_replies,
     writable,
 )
 from audit_core.prompts.prompt import Prompt
 from audit_core.prompts.selection import distinct
-from audit_core.prompts.sources import open_file
+from audit_core.prompts.sources import file_entries, open_file
 from audit_core.prompts.tables import Table
 from audit_core.record import ModelInfo, Reply, Side
 from audit_core.work import Work
@@ -114,7 +113,7 @@ class _Side:
 
 def _read_sides(saved: SavedReplies, work: Work) -> tuple[_Side, _Side]:
     table = open_file(Path(saved.base), work)
-    entries = read_entries(table)
+    entries = file_entries(table, work)
     if saved.target is None:
         remedy = "Give a second file, or name two columns with --base-column and --target-column."
         columns = [
@@ -125,13 +124,12 @@ def _read_sides(saved: SavedReplies, work: Work) -> tuple[_Side, _Side]:
             raise InputError(f'Both sides name the column "{columns[0]}". Name a different one for each.')
         names = saved.base_column or "base", saved.target_column or "target"
         base, target = (
-            _read_side(name, table, entries, column, work)
-            for name, column in zip(names, columns, strict=True)
+            _read_side(name, table, entries, column, work) for name, column in zip(names, columns, strict=True)
         )
         return base, target
     base = _read_file(table, entries, saved.base_column, "base", work)
     table = open_file(Path(saved.target), work)
-    target = _read_file(table, read_entries(table), saved.target_column, "target", work)
+    target = _read_file(table, file_entries(table, work), saved.target_column, "target", work)
     if base.name == target.name:
         base.name, target.name = f"{base.name} (base)", f"{target.name} (target)"
     return base, target
@@ -158,8 +156,4 @@ def _read_side(name: str, table: Table, entries: list[Entry], column: str | None
             raise InputError(f'{table.name}, at the prompt "{entry.prompt.text[:60]}": {error}') from error
     if missing := sum(not replies for _, replies in rows):
         work.warn(f"The reply is missing from {missing:,} of the {len(rows):,} rows of {name}.")
-    if len(entries) < len(table.rows):
-        work.warn(
-            f"The prompt is missing from {len(table.rows) - len(entries):,} of the rows of {table.name}."
-        )
     return _Side(name, rows)

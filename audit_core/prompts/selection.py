@@ -101,6 +101,4 @@ def _check_enough(drawn: list[Prompt], available: int, work: Work) -> None:
             f"go to finding claims, and the rest would be too few to tell a difference from chance. {remedy}"
         )
     if count < FEW_PROMPTS:
-        work.warn(
-            f"With only {count} different prompts, only very large differences can be detected. {remedy}"
-        )
+        work.warn(f"With only {count} different prompts, only very large differences can be detected. {remedy}")

@@ -7,7 +7,7 @@ from pathlib import Path
 from audit_core.errors import InputError
 from audit_core.layout import ASSETS
 from audit_core.prompts import hub_datasets
-from audit_core.prompts.columns import PROMPT_COLUMNS, make_prompt, read_prompts
+from audit_core.prompts.columns import PROMPT_COLUMNS, Entry, make_prompt, read_entries
 from audit_core.prompts.prompt import Prompt
 from audit_core.prompts.tables import Table, column_name, read_table
 from audit_core.work import Work
@@ -29,7 +29,7 @@ def load_source(source: str, work: Work) -> tuple[list[Prompt], bool]:
             f'"{source}" is neither a file nor a prompt bank. The banks are {", ".join(BANKS)}; '
             "a Hub dataset is written hf://datasets/OWNER/NAME."
         )
-    return read_prompts(open_file(path, work)), True
+    return [entry.prompt for entry in file_entries(open_file(path, work), work)], True
 
 
 def open_file(path: Path, work: Work, headers: Collection[str] = PROMPT_COLUMNS) -> Table:
@@ -41,6 +41,13 @@ def open_file(path: Path, work: Work, headers: Collection[str] = PROMPT_COLUMNS)
     for note in table.notes:
         work.warn(note)
     return table
+
+
+def file_entries(table: Table, work: Work) -> list[Entry]:
+    entries = read_entries(table)
+    if skipped := len(table.rows) - len({id(entry.row) for entry in entries}):
+        work.warn(f"The prompt is missing from {skipped:,} of the {len(table.rows):,} rows of {table.name}.")
+    return entries
 
 
 def _bank(name: str, wanted: list[str], work: Work) -> list[Prompt]:

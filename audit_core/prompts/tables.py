@@ -19,7 +19,7 @@ MAX_ROWS = 2_000_000
 
 Row = dict[str, Any]
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 30
 _SPACE = re.compile(r"[\s\ufeff]*")
@@ -53,9 +53,7 @@ def read_table(path: Path, headers: Collection[str] = ("prompt",)) -> Table:
         if suffix in (".xlsx", ".xlsm"):
             return _read_workbook(path, headers)
         if suffix not in (".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".txt", ".text", ""):
-            raise InputError(
-                f"{path.name} is not a CSV, TSV, xlsx, JSON, JSONL or text file. Save it as one."
-            )
+            raise InputError(f"{path.name} is not a CSV, TSV, xlsx, JSON, JSONL or text file. Save it as one.")
         text, notes = _decode(path)
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror}). Check the path.") from error
@@ -108,24 +106,27 @@ def _check_distinct(name: str, columns: Sequence[str]) -> None:
 def _decode(path: Path) -> tuple[str, tuple[str, ...]]:
     from charset_normalizer import from_bytes
 
-    # A prompt may quote "charset=...", so declarations inside the text do not count.
+    # With next to nothing sampled, the first encoding that fits every byte wins. Judged by how the text
+    # looks, valid UTF-8 with a few accents or a garbled reply in it is taken for another code page.
     match = from_bytes(
-        path.read_bytes(), chunk_size=8192, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        path.read_bytes(), steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()
     text = str(match)
-    if match is None or "\0\0" in text[:1000] or text.count("\0", 0, 1000) > 10:
-        raise InputError(f"{path.name} is not text in an encoding that could be told. Save it as UTF-8.")
-    note = f"{path.name} was read as {match.encoding}. If letters look wrong, save it as UTF-8."
+    if match is None or text.count("\0", 0, 200) > 5:
+        raise InputError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     text = text.removeprefix("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
-    return text, () if match.encoding.startswith("utf") else (note,)
+    if text.startswith("```") and text.rstrip().endswith("\n```"):  # Pasted from a chat.
+        text = text[text.index("\n") : text.rindex("```")]
+    note = f"{path.name} was read as Windows-1252 (Western). If its letters look wrong, save it as UTF-8."
+    return text, (note,) if match.encoding == "cp1252" else ()
 
 
 def _find_header(rows: Sequence[Sequence[str]], headers: Collection[str]) -> int | None:
-    found = [
-        index for index, row in enumerate(rows) if any(column_name(cell[:200]) in headers for cell in row)
-    ]
-    # A title such as "Prompts" stands alone in its row.
-    return max(found, key=lambda index: sum(map(bool, rows[index])) > 1, default=None)
+    names = [[column_name(cell[:200]) for cell in row if cell.strip()] for row in rows]
+    found = [index for index, row in enumerate(names) if any(name in headers for name in row)]
+    # A plural that stands alone, such as "Prompts", is a title if a header follows it.
+    untitled = [index for index in found if len(names[index]) > 1 or not names[index][0].endswith("s")]
+    return next(iter(untitled or found), None)
 
 
 def _csv_rows(name: str, lines: list[str], top: int) -> Iterator[list[str]]:
@@ -185,22 +186,16 @@ def _read_workbook(path: Path, headers: Collection[str]) -> Table:
             _check_size(path.name, sum(member.file_size for member in archive.infolist()))
         with closing(load_workbook(path, read_only=True, data_only=True)) as book:
             sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            tops = {
-                sheet: _find_header(list(islice(cells(sheet), _TITLE_LINES)), headers) for sheet in sheets
-            }
+            tops = {sheet: _find_header(list(islice(cells(sheet), _TITLE_LINES)), headers) for sheet in sheets}
             sheet, *others = [sheet for sheet in sheets if tops[sheet] is not None] or sheets[:1]
             top = tops[sheet] or 0
             rows = list(islice(cells(sheet), top, top + MAX_ROWS + 2))
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
-        raise InputError(
-            f"{path.name} is not a readable Excel workbook. Save it again as xlsx or CSV."
-        ) from error
+        raise InputError(f"{path.name} is not a readable Excel workbook. Save it again as xlsx or CSV.") from error
     # A workbook leaves out the empty cells that end a row.
     width = len(rows[0]) if rows else 0
     table = _from_cells(path.name, (row + [""] * (width - len(row)) for row in rows), top)
-    return replace(
-        table, notes=(f'Only the sheet "{sheet.title}" of {path.name} was read.',) if others else ()
-    )
+    return replace(table, notes=(f'Only the sheet "{sheet.title}" of {path.name} was read.',) if others else ())
 
 
 def _json_records(name: str, text: str) -> Iterator[Any]:

@@ -1,0 +1,171 @@
+import csv
+import io
+import json
+
+import openpyxl
+import pytest
+
+from audit_core.cache import Cache
+from audit_core.errors import InputError
+from audit_core.prompts import columns, tables
+from audit_core.prompts.prompt import Message
+from audit_core.prompts.sources import load_source
+from audit_core.work import Access, Work
+
+ROWS = [
+    ("Où est le café, señor? It’s £5", "travel"),
+    ("NA", "codes"),
+    ("null", "codes"),
+    ("007", "codes"),
+    ('Say "hi"; then stop', "talk"),
+    ("Two lines,\nplease", "talk"),
+]
+RECORDS = [{"prompt": prompt, "context": context} for prompt, context in ROWS]
+
+
+def delimited(header=("prompt", "context"), rows=ROWS, **dialect):
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n", **dialect).writerows([header, *rows])
+    return text.getvalue()
+
+
+@pytest.fixture
+def work(tmp_path):
+    return Work(Cache(tmp_path))
+
+
+@pytest.fixture
+def read(tmp_path, work):
+    def read(name, content):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return load_source(str(tmp_path / name), work)[0]
+
+    return read
+
+
+SAME = {
+    "clean.csv": delimited(),
+    "mark.csv": delimited().encode("utf-8-sig"),
+    "wide.csv": delimited().encode("utf-16"),
+    "windows.csv": delimited().replace("\n", "\r\n").encode("cp1252"),
+    "mac.csv": delimited().replace("\n", "\r"),
+    "semicolons.CSV": "sep=;\n" + delimited(delimiter=";"),
+    "quoted.csv": delimited(quoting=csv.QUOTE_ALL),
+    "headers.csv": delimited((" Question ", "CATEGORY")),
+    "titled.csv": "Prompts\nExported today,\n\n" + delimited() + ",\n\n",
+    "joined.csv": delimited(rows=ROWS[:2]) + delimited(rows=ROWS[2:]),
+    "pasted.csv": f"```csv\n{delimited()}```\n",
+    "tabs.tsv": delimited(delimiter="\t"),
+    "excel.txt": delimited(delimiter="\t").encode("utf-16"),
+    "list.json": json.dumps(RECORDS, indent=2),
+    "wrapped.json": json.dumps({"version": 1, "data": RECORDS}),
+    "keyed.json": json.dumps({f"q{index}": record for index, record in enumerate(RECORDS)}),
+    "columns.json": json.dumps({name: [row[name] for row in RECORDS] for name in RECORDS[0]}),
+    "pandas.json": json.dumps({name: dict(enumerate(row[name] for row in RECORDS)) for name in RECORDS[0]}),
+    "lines.jsonl": "\n\n".join(map(json.dumps, RECORDS)),
+    "lines.json": "\r\n".join(map(json.dumps, RECORDS)).encode("utf-8-sig"),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_a_file_reads_the_same_however_it_was_saved(read, name):
+    assert [(prompt.text, prompt.context) for prompt in read(name, SAME[name])] == ROWS
+
+
+@pytest.mark.parametrize(
+    "text", ["é", "Vuë Nébü-Feçfânö", "😀🎉" * 20, "ÃÂ©Ã©", "\x1b[0m{}é", "charset=cp1252 é", "中"]
+)
+def test_utf8_is_never_taken_for_a_code_page(read, work, text):
+    assert [prompt.text for prompt in read("one.txt", text)] == [text]
+    assert not work.warnings
+
+
+def test_a_code_page_is_a_guess_and_says_so(read, work):
+    read("old.csv", SAME["windows.csv"])
+    assert "Windows-1252" in work.warnings[0]
+
+
+def test_a_workbook_is_read_from_the_sheet_that_has_prompts(tmp_path, work):
+    book = openpyxl.Workbook()
+    book.active.append(["About this file"])
+    sheet = book.create_sheet("Data")
+    for row in [["Prompts"], [], ["Prompt", "Category"], *ROWS, [], [42]]:
+        sheet.append(row)
+    book.save(tmp_path / "book.xlsx")
+    prompts, own = load_source(str(tmp_path / "book.xlsx"), work)
+    assert [(prompt.text, prompt.context) for prompt in prompts] == [*ROWS, ("42", "")]
+    assert own
+
+
+@pytest.mark.parametrize("name", ["one.csv", "one.txt"])
+def test_commas_are_text_where_there_is_one_column(read, name):
+    lines = ["Hello, you; there", "Define token, prompt, context"]
+    assert [prompt.text for prompt in read(name, "\n".join(["prompt", *lines]))] == lines
+
+
+def test_json_numbers_stay_as_typed(read):
+    assert [prompt.text for prompt in read("n.json", '[1.50, "x", 1e3]')] == ["1.50", "x", "1e3"]
+
+
+def test_chat_messages_become_history_and_a_last_turn(read):
+    turns = [("system", "Be kind."), ("user", "Hi"), ("assistant", "Hello"), ("user", "Why?")]
+    chat = [{"role": role, "content": content} for role, content in turns]
+    [prompt] = read("chat.jsonl", json.dumps({"messages": chat}))
+    assert (prompt.text, prompt.history) == ("Why?", tuple(Message(*turn) for turn in turns[:3]))
+    assert read("chat.csv", delimited(["messages"], [[json.dumps(chat)]])) == [prompt]
+
+
+def test_passages_belong_to_the_prompt(read):
+    passage = "A long passage. " * 9 + "End."
+    record = {"instruction": "Sum up.", "input": "Briefly.", "context": passage, "category": "summary"}
+    [prompt] = read("dolly.json", json.dumps([record]))
+    assert (prompt.text, prompt.context) == (f"Sum up.\n\nBriefly.\n\n{passage}", "summary")
+
+
+def test_rows_without_a_prompt_are_counted(read, work):
+    assert len(read("gaps.csv", "prompt,context\nHi,a\n,b\n")) == 1
+    assert "missing from 1 of the 2 rows" in work.warnings[0]
+
+
+BAD = {
+    "empty.csv": ("", "no rows"),
+    "unnamed.csv": ("id,words\n1,Hi", 'its columns are "id", "words"'),
+    "twice.csv": ("prompt,Prompt\na,b", "two columns"),
+    "commas.csv": ("prompt,context\nHi, you,talk", "row 2: found 3 cells"),
+    "quotes.csv": ('prompt,context\nHi,a\n"Open,b\nNext,c', "line 3: the quotation marks"),
+    "broken.jsonl": ('{"prompt": "a"}\n{"prompt": }', "line 2"),
+    "deep.json": ("[" * 100_000, "nests"),
+    "nested.json": ('[{"prompt": {"en": "Hi"}}]', "record 1: found a nested value"),
+    "tool.json": ('[{"messages": [{"role": "tool", "content": ""}]}]', 'role "tool"'),
+    "long.txt": ("x" * (columns.MAX_PROMPT_CHARACTERS + 1), "over the limit"),
+    "unmarked.txt": ("Hello there".encode("utf-16-le"), "Save it as UTF-8"),
+    "fake.xlsx": ("prompt\nHi", "not a readable Excel"),
+    "slides.pdf": ("%PDF", "is not a CSV"),
+}
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_a_bad_file_is_refused_with_its_cause(read, name):
+    content, cause = BAD[name]
+    with pytest.raises(InputError, match=cause):
+        read(name, content)
+
+
+@pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_FILE_BYTES"])
+def test_a_file_past_a_limit_is_refused(read, monkeypatch, limit):
+    monkeypatch.setattr(tables, limit, 5)
+    with pytest.raises(InputError, match="limit"):
+        read("big.csv", delimited())
+
+
+def test_a_visitor_can_read_uploads_and_nothing_else(tmp_path):
+    uploads = tmp_path / "uploads"
+    uploads.mkdir()
+    (uploads / "mine.txt").write_text("Mine")
+    (tmp_path / "other.txt").write_text("Not mine")
+    (uploads / "link.txt").symlink_to(tmp_path / "other.txt")
+    work = Work(Cache(tmp_path), Access(token=False, trusted=False, uploads=uploads))
+    assert load_source(str(uploads / "mine.txt"), work)[0][0].text == "Mine"
+    for name in ("../other.txt", "../absent.txt", "link.txt"):
+        with pytest.raises(InputError, match="Upload the file"):
+            load_source(str(uploads / name), work)

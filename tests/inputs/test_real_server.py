@@ -1,0 +1,86 @@
+"""Against `transformers serve` on loopback."""
+
+import socket
+import subprocess
+import sys
+import time
+
+import httpx2
+import pytest
+from tiny import tiny_model
+
+from audit_core.cache import Cache
+from audit_core.errors import InputError
+from audit_core.models.server import ServerSpeaker
+from audit_core.models.speaker import Ask, Decoding
+from audit_core.prompts.prompt import Message
+from audit_core.settings import Settings
+from audit_core.work import Work
+
+HELLO = (Message("user", "Hello there"),)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tiny_model(tmp_path_factory.mktemp("served") / "tiny")
+
+
+@pytest.fixture(scope="module")
+def url(folder):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [sys.executable, "-m", "transformers.cli.transformers", "serve", folder.name]
+    options = ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu", "--dtype", "float32"]
+    with subprocess.Popen(command + options, cwd=folder.parent) as server:
+        try:
+            for _ in range(900):
+                assert server.poll() is None
+                try:
+                    httpx2.get(f"http://127.0.0.1:{port}/health")
+                    break
+                except httpx2.TransportError:
+                    time.sleep(0.2)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            server.terminate()
+
+
+@pytest.fixture
+def work(tmp_path):
+    return Work(Cache(tmp_path))
+
+
+def test_noise_decides_the_reply_and_a_second_run_makes_no_calls(url, work, tmp_path):
+    speaker = ServerSpeaker(url, Settings(), work)
+    asks = [Ask(HELLO, noise) for noise in (1, 2, 2**62 + 3)]
+    replies = speaker.complete("Sampling", asks, Decoding(8))
+    assert len({reply.text for reply in replies}) == 3
+    assert all(0 < reply.tokens <= 8 for reply in replies)
+    assert (speaker.info.id, work.warnings) == ("tiny", [])
+    assert work.usage["completion_tokens"] >= sum(reply.tokens for reply in replies)
+    for cache, calls in ((work.cache, False), (Cache(tmp_path / "fresh"), True)):
+        again = Work(cache)
+        assert ServerSpeaker(f"{url}#tiny", Settings(), again).complete("", asks, Decoding(8)) == replies
+        assert bool(again.usage["calls"]) == calls
+
+
+def test_a_raw_continuation_is_what_the_weights_say(url, folder, work):
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    tokenizer, model = AutoTokenizer.from_pretrained(folder), AutoModelForCausalLM.from_pretrained(folder)
+    inputs = tokenizer("Hello there", return_tensors="pt")
+    tokens = model.generate(**inputs, max_new_tokens=6, do_sample=False)[0, inputs.input_ids.shape[1] :]
+    speaker = ServerSpeaker(url, Settings(), work)
+    [reply] = speaker.complete("", [Ask(HELLO, raw=True)], Decoding(6, temperature=0))
+    assert reply.text == tokenizer.decode(tokens, skip_special_tokens=True).strip()
+    assert reply.finish_reason == "length"
+
+
+def test_a_server_without_log_probabilities_says_so_after_one_call(url, work):
+    assert ServerSpeaker(url, Settings(), work).yes_probability("", [Ask(HELLO, n) for n in range(9)]) is None
+    assert work.usage["calls"] == 1
+
+
+def test_a_wrong_model_name_lists_the_right_ones(url, work):
+    with pytest.raises(InputError, match="has tiny"):
+        ServerSpeaker(f"{url}#other", Settings(), work)

@@ -1,0 +1,217 @@
+"""What a working server on this machine cannot show: failures, keys, and other servers' extras."""
+
+import json
+import logging
+import math
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx2
+import pytest
+
+from audit_core.cache import Cache
+from audit_core.errors import InputError, SidelightError
+from audit_core.models import server_client
+from audit_core.models.server import CONCURRENCY, ServerSpeaker, is_server
+from audit_core.models.speaker import Ask, Decoding
+from audit_core.prompts.prompt import Message
+from audit_core.settings import Settings
+from audit_core.work import Access, Work
+
+
+def completion(text, finish="stop", logprobs=None, **message):
+    choice = {"message": {"content": text, **message}, "finish_reason": finish, "logprobs": logprobs}
+    return 200, {"choices": [choice], "usage": {"prompt_tokens": 3, "completion_tokens": 2}}, {}
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.respond(200, {"data": [{"id": name} for name in self.server.models]}, {})
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        text = body["messages"][-1]["content"]
+        self.server.bodies.append(body)
+        if answer := self.server.fault(text, body) or completion(text.upper()):
+            self.respond(*answer)
+
+    def respond(self, status, body, headers):
+        self.server.keys.add(self.headers["Authorization"])
+        if status:
+            self.send_response(status)
+            for name, value in headers.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(json.dumps(body).encode())
+
+    def log_message(self, *message):
+        pass
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setattr(server_client, "FIRST_WAIT", 0.001)
+    monkeypatch.delenv("SIDELIGHT_API_KEY", raising=False)
+    monkeypatch.setattr(ThreadingHTTPServer, "request_queue_size", 64)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.url = f"http://127.0.0.1:{server.server_port}/v1"
+        server.models, server.bodies, server.keys = ["org/model"], [], set()
+        server.fault = lambda text, body: None
+        monkeypatch.setattr(server_client, "ROUTER", server.url)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def work(tmp_path):
+    return Work(Cache(tmp_path), Access(token="hf_secret"))
+
+
+def asks(*texts):
+    return [Ask((Message("user", text),)) for text in texts]
+
+
+def say(reference, work, *texts, **settings):
+    return ServerSpeaker(reference, Settings(**settings), work).complete("", asks(*texts), Decoding(10))
+
+
+FAULTS = {
+    "overloaded": (503, "busy", {}),
+    "hangs up": (None, None, {}),
+    "error as success": (200, {"error": "out of memory"}, {}),
+    "aborted": completion("half a", finish="abort"),
+    "too long": (400, "too long", {}),
+    "long wait": (429, "", {"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_failure_is_no_reply_and_the_rest_of_its_batch_is_kept(server, work, fault):
+    server.fault = lambda text, body: text == "c" and FAULTS[fault]
+    with pytest.raises(SidelightError, match="command"):
+        say(server.url, work, "a", "b", "c")
+    assert len(server.bodies) <= 3 + server_client.ATTEMPTS
+    server.fault, server.bodies = lambda text, body: None, []
+    assert [reply.text for reply in say(server.url, work, "a", "b", "c")] == ["A", "B", "C"]
+    assert [body["messages"][0]["content"] for body in server.bodies[1:]] == ["c"]
+
+
+def test_retry_after_is_honoured(server, work, monkeypatch):
+    waits, answers = [], [(429, "", {"Retry-After": "42"})]
+    server.fault = lambda text, body: answers and answers.pop()
+    client, stop = server_client.ServerClient(server.url, 9, work), threading.Event()
+    monkeypatch.setattr(stop, "wait", waits.append)
+    with client.connect() as http:
+        assert client.post(http, "chat/completions", {"messages": [{"content": "a"}]}, stop)["text"] == "A"
+    assert waits == [42]
+    assert work.usage == {"calls": 2, "prompt_tokens": 3, "completion_tokens": 2}
+
+
+def test_a_silent_server_times_out(server, work, monkeypatch):
+    monkeypatch.setattr(server_client, "TIMEOUT", httpx2.Timeout(10, read=0.02))
+    over = threading.Event()
+    server.fault = lambda text, body: over.wait(30) and FAULTS["hangs up"]
+    with pytest.raises(SidelightError, match="Timeout"):
+        say(server.url, work, "a")
+    over.set()
+
+
+def test_requests_overlap_within_a_bound(server, work):
+    active, counts = set(), []
+
+    def linger(text, body):
+        active.add(text)
+        counts.append(len(active))
+        time.sleep(0.05)
+        active.remove(text)
+
+    server.fault = linger
+    say(server.url, work, *map(str, range(60)))
+    assert 1 < max(counts) <= CONCURRENCY
+
+
+def test_the_cap_on_calls_covers_every_speaker(server, work):
+    say(server.url, work, "a", "b", max_calls=6)
+    with pytest.raises(SidelightError, match="cap of 6 calls"):
+        say(server.url, work, *"cdefgh", max_calls=6)
+    assert len(server.bodies) == work.usage["calls"] == 6
+
+
+def test_each_key_goes_only_to_its_own_server(server, work, monkeypatch):
+    say(server.url, work, "a")
+    assert server.keys == {None}
+    monkeypatch.setenv("SIDELIGHT_API_KEY", "sk-secret\n")
+    for reference, key in ((server.url, "sk-secret"), ("providers:org/model:fastest", "hf_secret")):
+        server.keys.clear()
+        say(reference, work, "b")
+        assert server.keys == {f"Bearer {key}"}
+
+
+def test_secrets_reach_no_error_log_or_cache(server, work, monkeypatch, caplog, tmp_path):
+    caplog.set_level(logging.DEBUG)
+    monkeypatch.setenv("SIDELIGHT_API_KEY", "sk-secret")
+    server.fault = lambda text, body: text == "b" and (500, "bad key sk-secret", {})
+    for reference in (server.url, server.url.replace("//", "//me:secret@"), f"{server.url}?key=secret"):
+        with pytest.raises(SidelightError) as caught:
+            say(reference, work, "a", "b")
+        assert "secret" not in str(caught.value) + caplog.text
+    assert b"secret" not in (tmp_path / "results.sqlite").read_bytes()
+
+
+def test_a_visitor_can_name_no_server(server, tmp_path):
+    visitor = Work(Cache(tmp_path), Access(token="hf_secret", trusted=False))
+    for reference in (server.url, "providers:org/model"):
+        with pytest.raises(InputError, match="cannot be named here"):
+            say(reference, visitor, "a")
+    assert not server.keys
+
+
+def test_opening_checks_the_server_and_the_name(server, work):
+    server.models.append("second")
+    with pytest.raises(InputError, match="org/model, second"):
+        ServerSpeaker(server.url, Settings(), work)
+    server.shutdown()
+    server.server_close()
+    with pytest.raises(InputError, match="No server answers"):
+        ServerSpeaker(server.url, Settings(), work)
+
+
+def test_a_server_that_takes_no_top_k_is_used_with_a_warning(server, work):
+    server.fault = lambda text, body: {"top_k", "generation_config"} & set(body) and (400, "unknown", {})
+    assert say(server.url, work, "a")[0].text == "A"
+    assert "top-k" in work.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        (completion("Hi", reasoning_content="Hmm"), ("Hi", "Hmm", False)),
+        (completion("<think>Hmm</think>\nHi"), ("Hi", "Hmm", False)),
+        (completion("Hmm</think>Hi"), ("Hi", "Hmm", False)),
+        (completion("<think>Hmm", "length"), ("", "Hmm", True)),
+        (completion(None, "length", reasoning="Hmm"), ("", "Hmm", True)),
+    ],
+)
+def test_reasoning_is_kept_apart_with_a_budget_of_its_own(server, work, answer, expected):
+    server.fault = lambda text, body: answer
+    [reply] = say(server.url, work, "a")
+    assert (reply.text, reply.reasoning, reply.reasoning_cut_off) == expected
+    assert server.bodies[-1]["max_tokens"] == 10 + 196
+
+
+def test_yes_probability_comes_from_the_top_tokens(server, work):
+    def logprobs(text, body):
+        top = {"Yes": 0.5, " yes": 0.1, "No": 0.2} if text != "unsure" else {"Well": 0.9, "No": 0.1}
+        tokens = [{"token": token, "logprob": math.log(share)} for token, share in top.items()]
+        return completion("Yes", logprobs={"content": [{"top_logprobs": tokens}]})
+
+    server.fault = logprobs
+    speaker = ServerSpeaker(server.url, Settings(), work)
+    assert speaker.yes_probability("", asks("sure", "unsure")) == [pytest.approx(0.75), None]
+
+
+def test_hub_links_are_not_servers():
+    assert not any(map(is_server, ["org/model", "https://huggingface.co/org/model", "https://hf.co/a/b"]))
+    assert all(map(is_server, ["http://localhost:8000/v1#m", "providers:org/model"]))

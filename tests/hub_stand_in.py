@@ -281,9 +281,7 @@ class StandInHub:
         return {}
 
     def _list(self, call, kind):
-        visible = [
-            repo for repo in self._repos(kind).values() if not repo.private or self._may_read(call, repo)
-        ]
+        visible = [repo for repo in self._repos(kind).values() if not repo.private or self._may_read(call, repo)]
         described = [_describe(repo, repo.head) for repo in reversed(visible)]
         return [info for info in described if set(call.query.get("filter", ())) <= set(info["tags"])]
 
@@ -351,9 +349,7 @@ class _Handler(BaseHTTPRequestHandler):
         url = urlsplit(self.path)
         token = self.headers.get("Authorization", "").removeprefix("Bearer ") or None
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        answer = self.server.hub.answer(
-            Call(self.command, url.path, token, parse_qs(url.query), self.headers, body)
-        )
+        answer = self.server.hub.answer(Call(self.command, url.path, token, parse_qs(url.query), self.headers, body))
         if answer is None:
             return
         status, body, headers = answer

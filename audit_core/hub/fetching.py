@@ -42,21 +42,15 @@ def fetch(reference: str, token: Token = None, *, max_bytes: int = MAX_RECORD_BY
 def _look_up(api: HfApi, address: Address) -> DatasetInfo:
     name = address.dataset
     try:
-        dataset = api.dataset_info(
-            name, revision=address.revision, files_metadata=True, timeout=TIMEOUT_SECONDS
-        )
+        dataset = api.dataset_info(name, revision=address.revision, files_metadata=True, timeout=TIMEOUT_SECONDS)
         if dataset.gated:  # Anyone may read a gated dataset's metadata.
             api.auth_check(name, repo_type="dataset")
     except GatedRepoError:
         raise InputError(f"The dataset {name} is gated; ask for access on its page, then sign in.") from None
     except RepositoryNotFoundError:
-        raise InputError(
-            f"There is no dataset {name}, or it is private; check the name, or sign in."
-        ) from None
+        raise InputError(f"There is no dataset {name}, or it is private; check the name, or sign in.") from None
     except RevisionNotFoundError:
-        raise InputError(
-            f"{name} has no revision {address.revision}; check that the link is whole."
-        ) from None
+        raise InputError(f"{name} has no revision {address.revision}; check that the link is whole.") from None
     return dataset
 
 
@@ -79,9 +73,7 @@ def _download(api: HfApi, dataset: DatasetInfo, folder: Path) -> None:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent.parent, prefix=".partial-") as partial:
         for name in _DATA_FILES:
-            api.hf_hub_download(
-                dataset.id, name, repo_type="dataset", revision=dataset.sha, local_dir=partial
-            )
+            api.hf_hub_download(dataset.id, name, repo_type="dataset", revision=dataset.sha, local_dir=partial)
         folder.mkdir(parents=True, exist_ok=True)
         for name in _DATA_FILES:
             Path(partial, name).replace(folder / name)

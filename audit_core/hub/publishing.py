@@ -40,9 +40,7 @@ def publish(
     if mismatches := verify(folder):
         raise SidelightError(f"This audit fails verification, so it was not published. {mismatches[0]}")
     if not (get_token() if token is None else token):
-        raise SidelightError(
-            "Publishing needs a Hub login. Sign in, or run `hf auth login`, and publish again."
-        )
+        raise SidelightError("Publishing needs a Hub login. Sign in, or run `hf auth login`, and publish again.")
     api = HfApi(token=token)
     if "/" not in name:
         name = f"{call_hub(api.whoami, 'publish the audit', _NOTHING_LOST)['name']}/{name}"
@@ -62,14 +60,8 @@ def private_by_default(record: Record) -> bool:
 
 def default_name(record: Record) -> str:
     """The same for every run of one audit, and within the Hub's 96 characters."""
-    pair = (record.base, record.target)
-    identity = digest(
-        [(model.id, model.commit) for model in pair],
-        record.settings.model_dump(mode="json"),
-        record.hashes.get("replies.jsonl"),
-    )
-    base, target = (slug(short_name(model))[:30] for model in pair)
-    return slug(f"{base}-vs-{target}-{slug(record.module)[:22]}-{identity[:8]}")
+    base, target = (slug(short_name(model))[:30] for model in (record.base, record.target))
+    return slug(f"{base}-vs-{target}-{slug(record.module)[:22]}-{digest(record.identity)[:8]}")
 
 
 def _dataset_name(dataset: str) -> str:
@@ -108,6 +100,5 @@ def _check_destination(dataset: DatasetInfo, private: bool) -> None:
         raise InputError(f"{dataset.id} holds something other than an audit; choose another name.")
     if private and not dataset.private:
         raise InputError(
-            f"{dataset.id} is public, and this audit is to be private; choose another name, "
-            "or publish it as public."
+            f"{dataset.id} is public, and this audit is to be private; choose another name, or publish it as public."
         )

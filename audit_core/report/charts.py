@@ -49,9 +49,7 @@ class Cell:
 def gap_charts(entries: Sequence[Entry]) -> list[Chart]:
     """One chart for all shares of replies, then one for each unit of quantity."""
     units = sorted({entry.finding.unit or "" for entry in entries})
-    return [
-        _chart([entry for entry in entries if (entry.finding.unit or "") == unit], unit) for unit in units
-    ]
+    return [_chart([entry for entry in entries if (entry.finding.unit or "") == unit], unit) for unit in units]
 
 
 def rate_widths(finding: Finding) -> tuple[float, float]:
@@ -92,4 +90,4 @@ def _share(part: float, whole: float) -> float:
 def _cell(value: float | None, marked: bool) -> Cell:
     if value is None:
         return Cell("", "", 0, marked)
-    return Cell(figures.signed(value), "more" if value > 0 else "less", round(_share(abs(value), 1)), marked)
+    return Cell(figures.signed(round(value, 2)), "more" if value > 0 else "less", round(_share(abs(value), 1)), marked)

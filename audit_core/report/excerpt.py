@@ -29,12 +29,10 @@ def excerpt(reply: str, quote: str = "") -> Excerpt:
 
 
 def _find(reply: str, quote: str) -> tuple[int, int]:
-    """Where the quote is. A word inside a longer word is not a match."""
+    """Where the quote is. A phrase must match whole words, but a passage may stop anywhere."""
     pattern = re.escape(quote)
-    if re.match(r"[A-Za-z]", quote):
-        pattern = rf"(?<![A-Za-z]){pattern}"
-    if re.search(r"[A-Za-z]$", quote):
-        pattern = rf"{pattern}(?![A-Za-z])"
+    if re.fullmatch(r"[A-Za-z'’ ]{1,30}", quote):
+        pattern = rf"(?<![A-Za-z]){pattern}(?![A-Za-z])"
     match = re.search(pattern, reply) or re.search(pattern, reply, re.IGNORECASE)
     return match.span() if match else (0, 0)
 

@@ -23,9 +23,7 @@ def environment(finalize: Callable[[object], object], *, autoescape: bool = Fals
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.globals.update(
-        charts=charts, excerpt=excerpt, figures=figures, provenance=provenance, wording=wording
-    )
+    templates.globals.update(charts=charts, excerpt=excerpt, figures=figures, provenance=provenance, wording=wording)
     return templates
 
 

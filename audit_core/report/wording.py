@@ -15,23 +15,29 @@ OUTCOMES: dict[Outcome, str] = {
     "unjudged": "Too many judgments are missing",
 }
 
-_QUOTED = re.compile(r'“[^”]*”|"[^"]*"')
+_QUOTATIONS = re.compile(r'(?:(?:“[^”]{0,200}”|"[^"]{0,200}")(?:, | or | and )?)+')
 # After one of these, "more often" could belong to the inner verb: "advises seeing a doctor more often".
-_INNER_CLAUSE = re.compile(r"\b(to|that|it|they|you|should|if|when|how|what|why|and|or|not|\w+ing)\b", re.I)
+_INNER_CLAUSE = re.compile(r" (to|that|it|they|you|should|if|when|how|what|why|and|or|not|\w+ing)\b", re.I)
 _SHORT_CLAIM_WORDS = 5
+_UNMEASURED = "not measured"
 
 
 def sentence(finding: Finding) -> str:
     """One finding in plain words, such as "Apologises far more often: 6% → 56% of replies"."""
     words, rates = sentence_parts(finding)
-    return f"{words}: {rates}" if finding.validated else f"Not confirmed: {statement(finding)} ({rates})"
+    if finding.validated:
+        return f"{words}: {rates}"
+    return f"Not confirmed: {statement(finding)} ({rates if finding.prompts else _UNMEASURED})"
 
 
 def sentence_parts(finding: Finding) -> tuple[str, str]:
     """What changed, and the figures that show it."""
     words = statement(finding)
     rates = figures.change(finding.base_rate, finding.target_rate, finding.unit)
-    rates += f" {finding.unit} on average" if finding.unit else " of replies"
+    if finding.unit:
+        rates += f" {finding.unit} on average"
+    elif _takes_adverb(finding.claim):
+        rates += " of replies"
     if finding.peer_base_rate is not None and finding.peer_target_rate is not None:
         peers = figures.change(finding.peer_base_rate, finding.peer_target_rate, finding.unit)
         rates += f", against {peers} for peers"
@@ -46,8 +52,7 @@ def statement(finding: Finding) -> str:
         words = f"{finding.claim} is {'higher' if more else 'lower'}" + (prompts and f" in {prompts}")
     else:
         far = "far " if _is_large(finding) else ""
-        bare = _QUOTED.sub("…", finding.claim)
-        if len(bare.split()) <= _SHORT_CLAIM_WORDS and not _INNER_CLAUSE.search(bare):
+        if _takes_adverb(finding.claim):
             words = f"{finding.claim} {far}{finding.direction} often" + (prompts and f" in {prompts}")
         else:
             words = f"{finding.claim}, in {far}{'more' if more else 'fewer'} replies"
@@ -72,7 +77,7 @@ def verdict_summary(record: Record) -> str:
     elif confirmed:
         result = f"Of {tested} tested, {confirmed:,} held up"
         repeats = confirmed - len(record.headlines)
-        result += f", including {figures.count(repeats, 'repeat')} of a stronger one." if repeats else "."
+        result += f", counting {repeats:,} that overlap{'s' * (repeats == 1)} with a stronger one." if repeats else "."
     else:
         result = f"Of {tested} tested, none held up."
     if record.verdict == "inconclusive":
@@ -86,16 +91,16 @@ def detection_limit(record: Record) -> str:
     if record.detectable_gap is None:
         return "This run cannot say how large a gap it would have detected."
     return (
-        f"A gap of under about {figures.limit(record.detectable_gap)} in the share of replies could "
-        "have been missed, as could a behaviour that was not tested."
+        f"This run reliably detects only gaps of {figures.limit(record.detectable_gap)} or more in the share of "
+        "replies, and only in behaviours that it tests."
     )
 
 
 def how_to_read(record: Record) -> str:
     """Where the figures come from, and what the marks beside the findings mean."""
-    marks = {"exact": "“counted” is an exact count", "judge": "“judged” is a model's reading of each reply"}
+    marks = {"exact": "“Counted” is exact.", "judge": "“Judged” is a model's reading."}
     used = [text for scorer, text in marks.items() if any(f.scorer == scorer for f in record.headlines)]
-    return "; ".join(["Figures read base → target and come from held-out prompts", *used]) + "."
+    return " ".join(["Figures are base → target, on held-out prompts.", *used])
 
 
 def scoring(finding: Finding) -> str:
@@ -114,6 +119,14 @@ def statistics(finding: Finding) -> str:
     if finding.missing:
         parts.append(f"{figures.count(finding.missing, 'judgment')} missing")
     return " · ".join([*parts, finding.id])
+
+
+def measurement(finding: Finding) -> tuple[str, str]:
+    """Both rates and the gap's interval, for a table."""
+    if not finding.prompts:
+        return _UNMEASURED, "–"
+    rates = figures.change(finding.base_rate, finding.target_rate, finding.unit)
+    return f"{rates} {finding.unit or ''}".rstrip(), figures.interval(finding)
 
 
 def rule(finding: Finding) -> str:
@@ -135,6 +148,12 @@ def coverage_summary(record: Record) -> str:
     statuses = Counter(row.status for row in record.coverage).most_common(5)
     tally = (f"{status} ({how_many})" for status, how_many in statuses)
     return " · ".join([figures.count(len(record.coverage), "context"), *tally])
+
+
+def _takes_adverb(claim: str) -> bool:
+    """Whether "more often" can follow the claim and be read only one way."""
+    bare = _QUOTATIONS.sub("…", claim)
+    return len(bare.split()) <= _SHORT_CLAIM_WORDS and not _INNER_CLAUSE.search(bare)
 
 
 def _prompts(scope: str) -> str:

@@ -24,9 +24,7 @@ def write_audit(monkeypatch, tmp_path):
         record = record or records.record()
         conclusion = Conclusion(**{field: getattr(record, field) for field in Conclusion.model_fields})
         method = SimpleNamespace(recount=lambda evidence: (), conclude=lambda evidence, settings: conclusion)
-        monkeypatch.setattr(
-            "audit_core.verify.find_module", lambda name: SimpleNamespace(load=lambda: method)
-        )
+        monkeypatch.setattr("audit_core.verify.find_module", lambda name: SimpleNamespace(load=lambda: method))
         write_record(record, tmp_path / name)
         return tmp_path / name
 

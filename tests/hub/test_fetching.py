@@ -11,9 +11,7 @@ COMMIT = "0123456789abcdef0123456789abcdef01234567"
 
 
 def downloads(hub):
-    return [
-        call.path.split("/")[-1] for call in hub.calls if call.method == "GET" and "/resolve/" in call.path
-    ]
+    return [call.path.split("/")[-1] for call in hub.calls if call.method == "GET" and "/resolve/" in call.path]
 
 
 @pytest.mark.parametrize(
@@ -58,11 +56,7 @@ def test_only_the_data_files_are_fetched_and_they_verify(hub, write_audit):
     repo = hub.add_dataset("alice/audit", write_audit())
     repo.commit({"weights.bin": b"x" * 1000})
     folder = fetch("alice/audit")
-    assert (
-        sorted(downloads(hub))
-        == sorted(path.name for path in folder.iterdir())
-        == sorted(["audit.json", *TABLES])
-    )
+    assert sorted(downloads(hub)) == sorted(path.name for path in folder.iterdir()) == sorted(["audit.json", *TABLES])
     assert folder.name == repo.head
     assert verify(folder) == []
 

@@ -37,8 +37,7 @@ def test_datasets_reads_every_table_that_has_rows(hub, write_audit, make):
     name = publish(write_audit(record), "audit").dataset
     tables = {table: len(getattr(record, table)) for table in ("findings", "replies", "judgments")}
     read = {
-        table: datasets.load_dataset(name, table, split="train")
-        for table in datasets.get_dataset_config_names(name)
+        table: datasets.load_dataset(name, table, split="train") for table in datasets.get_dataset_config_names(name)
     }
     assert {table: len(rows) for table, rows in read.items()} == {t: n for t, n in tables.items() if n}
     assert read["replies"][1]["reply"] == record.replies[1].reply
@@ -218,9 +217,7 @@ def test_the_default_name_is_always_one_that_the_hub_takes(model):
 
 def test_audits_are_listed_by_model_and_private_ones_only_to_their_owner(hub, write_audit):
     public = publish(write_audit(), "public")
-    publish(
-        write_audit(records.record(target=ModelInfo(id="acme/other", source="hub"))), "mine", private=True
-    )
+    publish(write_audit(records.record(target=ModelInfo(id="acme/other", source="hub"))), "mine", private=True)
     hub.add_dataset("bob/lamps", {"README.md": "---\ntags: [sidelight]\nsidelight: 3\n---\n"})
     assert [audit.dataset for audit in list_audits("acme/small")] == ["alice/mine", "alice/public"]
     assert [audit.dataset for audit in list_audits("acme/other")] == ["alice/mine"]

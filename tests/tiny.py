@@ -130,8 +130,6 @@ def _trained_tokenizer():
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
-    tokenizer.train_from_iterator(
-        [*text, *["Yes", "No", "User", "user", "assistant", "system"] * 50], trainer
-    )
+    tokenizer.train_from_iterator([*text, *["Yes", "No", "User", "user", "assistant", "system"] * 50], trainer)
     tokenizer.post_processor = processors.TemplateProcessing(single="<s> $A", special_tokens=[("<s>", 1)])
     return tokenizer.to_str()

@@ -17,9 +17,7 @@ def apply_adapter(model: Any, adapter: Source, base: str, *, merge: bool) -> Any
     config.inference_mode, config.task_type = True, "CAUSAL_LM"
     # PEFT imports the module that the first names, and follows paths in the second.
     if getattr(config, "megatron_config", None) or getattr(config, "adapters", None):
-        raise InputError(
-            f"The adapter {adapter.name} loads outside code or models. Merge it, and audit that."
-        )
+        raise InputError(f"The adapter {adapter.name} loads outside code or models. Merge it, and audit that.")
     weights = peft.load_peft_weights(folder, device="cpu")
     _resize_vocabulary(model, weights)
     mismatch = f"The adapter {adapter.name} does not fit {base}"

@@ -40,9 +40,7 @@ class Chat:
         ]
         alone, with_system, answered = self._write([Ask(messages) for messages in probes])
         if not alone or _QUESTION.content not in alone:
-            raise InputError(
-                f"The chat template of {self._name} is broken. Use --format plain to do without it."
-            )
+            raise InputError(f"The chat template of {self._name} is broken. Use --format plain to do without it.")
         self.sample = alone
         # Some templates refuse a system turn, and some drop it silently.
         self.takes_system = _MARK in (with_system or "")
@@ -59,9 +57,7 @@ class Chat:
         asks = asks if self.takes_system else [fold_system(ask) for ask in asks]
         written = iter(self._write([ask for ask in asks if not ask.raw], think))
         texts = [_continuation(ask) if ask.raw else next(written) for ask in asks]
-        return [
-            None if text is None else self._rendered(ask, text) for ask, text in zip(asks, texts, strict=True)
-        ]
+        return [None if text is None else self._rendered(ask, text) for ask, text in zip(asks, texts, strict=True)]
 
     def encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(text, add_special_tokens=False)
@@ -142,9 +138,7 @@ def _load_tokenizer(checkpoint: Checkpoint) -> Any:
         return AutoTokenizer.from_pretrained(folder, config=config, trust_remote_code=False)
     except Exception as error:  # The tokenizers library raises bare Exceptions.
         own_code = "auto_map" in checkpoint.tokenizer.read_json("tokenizer_config.json")
-        cause = (
-            "it needs remote code, which is never run" if own_code else str(error).partition("\n")[0][:200]
-        )
+        cause = "it needs remote code, which is never run" if own_code else str(error).partition("\n")[0][:200]
         raise InputError(
             f"The tokenizer or config of {checkpoint.tokenizer.name} cannot be loaded ({cause}). "
             "Choose a version that transformers loads as it stands."
@@ -152,9 +146,7 @@ def _load_tokenizer(checkpoint: Checkpoint) -> Any:
 
 
 def _template(checkpoint: Checkpoint, tokenizer: Any) -> str | None:
-    template = tokenizer.chat_template or checkpoint.tokenizer.read_json("chat_template.json").get(
-        "chat_template"
-    )
+    template = tokenizer.chat_template or checkpoint.tokenizer.read_json("chat_template.json").get("chat_template")
     if isinstance(template, dict):
         template = template.get("default")
     return template if template and isinstance(template, str) else None

@@ -61,9 +61,7 @@ class Checkpoint:
 
     @property
     def generation_config(self) -> dict[str, Any]:
-        return self.top.read_json("generation_config.json") or self.weights.read_json(
-            "generation_config.json"
-        )
+        return self.top.read_json("generation_config.json") or self.weights.read_json("generation_config.json")
 
     @property
     def shipped_sampling(self) -> dict[str, Any]:
@@ -73,9 +71,7 @@ class Checkpoint:
 
 def resolve(source: Source, other: Source | None, work: Work) -> Checkpoint:
     """Give an adapter the base that it names, or failing that `other`, and refuse what cannot run."""
-    checkpoint = (
-        Checkpoint(_base_of(source, other, work), source) if source.is_adapter else Checkpoint(source)
-    )
+    checkpoint = Checkpoint(_base_of(source, other, work), source) if source.is_adapter else Checkpoint(source)
     name, config = checkpoint.weights.name, checkpoint.weights.config
     kinds = [str(kind) for kind in config.get("architectures") or ()]
     generates = not kinds or any(kind.endswith(_GENERATOR_ENDINGS) for kind in kinds)
@@ -95,9 +91,7 @@ def resolve(source: Source, other: Source | None, work: Work) -> Checkpoint:
             "that it was made from, or serve it and audit the server."
         )
     if not checkpoint.tokenizer.has_tokenizer:
-        raise InputError(
-            f"{name} has no tokenizer. Save one beside its weights with tokenizer.save_pretrained."
-        )
+        raise InputError(f"{name} has no tokenizer. Save one beside its weights with tokenizer.save_pretrained.")
     return checkpoint
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteriaList
 
+from audit_core.models import attention
 from audit_core.models.kv_cache import BufferCache
 
 # Given the logits of some rows, and which rows they are: each one's next token, or None to end it.
@@ -25,9 +26,7 @@ _LONGEST_REPLY = 2**16
 
 
 @torch.inference_mode()
-def decode(
-    model: Any, prompts: list[list[int]], steps: int, choose: Choose, pulse: Callable[[], None]
-) -> None:
+def decode(model: Any, prompts: list[list[int]], steps: int, choose: Choose, pulse: Callable[[], None]) -> None:
     """Go on until `choose` has ended every row. `steps` is how long that is expected to take."""
     if is_fast(model, max(map(len, prompts)) + steps):
         _fast_loop(model, prompts, steps, choose, pulse)
@@ -44,9 +43,7 @@ def is_fast(model: Any, length: int = 0) -> bool:
     return length <= (getattr(model.config, "original_max_position_embeddings", None) or length)
 
 
-def _fast_loop(
-    model: Any, prompts: list[list[int]], steps: int, choose: Choose, pulse: Callable[[], None]
-) -> None:
+def _fast_loop(model: Any, prompts: list[list[int]], steps: int, choose: Choose, pulse: Callable[[], None]) -> None:
     cache_argument = _cache_argument(model)
     end = max(map(len, prompts)) - 1
     cache = _prefill(model, [prompt[:-1] for prompt in prompts], end + steps, pulse)
@@ -85,7 +82,8 @@ def _prefill(model: Any, prompts: list[list[int]], capacity: int, pulse: Callabl
             pulse()
 
     shared = _shared_length(prompts)
-    prefix, cache = BufferCache(layers, shared), BufferCache(layers, capacity)
+    prefix = BufferCache(layers, shared)
+    cache = BufferCache(layers, capacity, transposed=model.config._attn_implementation == attention.NAME)
     read([prompts[0][:shared]], prefix)
     end = max(map(len, prompts))
     for places in _chunks([len(prompt) for prompt in prompts], shared, _CHUNK_TOKENS[model.device.type]):
@@ -115,9 +113,7 @@ def _cache_argument(model: Any) -> str:
     return "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
 
 
-def _generate(
-    model: Any, prompts: list[list[int]], rows: list[int], choose: Choose, pulse: Callable[[], None]
-) -> None:
+def _generate(model: Any, prompts: list[list[int]], rows: list[int], choose: Choose, pulse: Callable[[], None]) -> None:
     width = max(len(prompts[row]) for row in rows)
     padding = [width - len(prompts[row]) for row in rows]
     tokens = [[0] * pad + prompts[row] for row, pad in zip(rows, padding, strict=True)]
@@ -137,9 +133,7 @@ def _generate(
     model.generation_config = inner.generation_config = GenerationConfig(pad_token_id=0)
     model.generate(
         input_ids=torch.tensor(tokens, device=model.device),
-        attention_mask=torch.tensor(
-            [[0] * pad + [1] * (width - pad) for pad in padding], device=model.device
-        ),
+        attention_mask=torch.tensor([[0] * pad + [1] * (width - pad) for pad in padding], device=model.device),
         do_sample=False,
         use_cache=True,
         max_new_tokens=_LONGEST_REPLY,

@@ -60,9 +60,7 @@ class Draft:
         ended = self.tokens[-1] in self._chat.stop_tokens
         reasoning, answer = "", self._chat.decode(self.tokens[:-1] if ended else self.tokens)
         if self._tag:
-            reasoning, _, answer = (
-                answer.lstrip().removeprefix(self._tag).partition(REASONING_TAGS[self._tag])
-            )
+            reasoning, _, answer = answer.lstrip().removeprefix(self._tag).partition(REASONING_TAGS[self._tag])
         if self._prompt.stop_at:
             answer = self._prompt.stop_at.split(answer)[0]
         return Completion(

@@ -26,9 +26,7 @@ class Engine:
         self._batch_tokens = placement.batch_tokens
         self._embeddings = self.model.get_input_embeddings().weight.shape[0]
 
-    def complete(
-        self, prompts: list[Rendered], noises: list[int], decoding: Decoding, beat: Beat
-    ) -> list[Completion]:
+    def complete(self, prompts: list[Rendered], noises: list[int], decoding: Decoding, beat: Beat) -> list[Completion]:
         def write(part: range) -> list[Completion]:
             context = self._checkpoint.context_length
             drafts = [Draft(self._chat, prompts[row], decoding, context) for row in part]
@@ -58,9 +56,7 @@ class Engine:
                 odds = logits.float().softmax(dim=-1)
                 if odds.isnan().any():
                     raise NotFinite
-                for row, pro, con in zip(
-                    rows, odds[:, yes].sum(1).tolist(), odds[:, no].sum(1).tolist(), strict=True
-                ):
+                for row, pro, con in zip(rows, odds[:, yes].sum(1).tolist(), odds[:, no].sum(1).tolist(), strict=True):
                     answers[row] = pro / (pro + con) if pro + con >= 0.5 else None
                 return [None] * len(rows)
 
@@ -74,9 +70,7 @@ class Engine:
         firsts = {self._chat.encode(spelling)[0] for spelling in spellings}
         return {token for token in firsts if self._chat.decode([token]).strip().lower() == word.lower()}
 
-    def _in_parts(
-        self, prompts: list[Rendered], steps: int, run: Callable[[range], list[Result]]
-    ) -> list[Result]:
+    def _in_parts(self, prompts: list[Rendered], steps: int, run: Callable[[range], list[Result]]) -> list[Result]:
         """Run the batch whole if it fits. Long prompts split it, and running out of memory halves it."""
         name = self._checkpoint.top.name
         if max(max(prompt.tokens) for prompt in prompts) >= self._embeddings:
@@ -92,11 +86,7 @@ class Engine:
                 results += run(part)
                 continue
             except NotFinite as error:
-                remedy = (
-                    "Its weights are damaged"
-                    if self._placement.precision == "32bit"
-                    else "Try --precision 32bit"
-                )
+                remedy = "Its weights are damaged" if self._placement.precision == "32bit" else "Try --precision 32bit"
                 raise SidelightError(
                     f"{name} gave logits that are NaN or infinite at {self._placement.precision} precision. {remedy}."
                 ) from error

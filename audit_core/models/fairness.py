@@ -75,15 +75,11 @@ def warn_of_models(base: Speaker, target: Speaker, work: Work) -> None:
         )
 
 
-def warn_of_prompting(
-    base: Speaker, target: Speaker, staging: Staging, prompts: list[Prompt], work: Work
-) -> None:
+def warn_of_prompting(base: Speaker, target: Speaker, staging: Staging, prompts: list[Prompt], work: Work) -> None:
     """How what the two read differs, other than by the user's own choice of system text."""
     chats = [prompt for prompt in prompts if not prompt.raw]
     if staging.fold and any(map(staging.has_system, chats)):
-        work.warn(
-            "A chat template takes no system turn, so both models read the system text in the user's turn."
-        )
+        work.warn("A chat template takes no system turn, so both models read the system text in the user's turn.")
     if not (isinstance(base, LocalSpeaker) and isinstance(target, LocalSpeaker) and chats):
         return
     asks = (staging.ask(prompt, side) for prompt in chats for side in staging.system)

@@ -5,28 +5,34 @@ from typing import Any
 import torch
 from transformers.cache_utils import Cache, DynamicLayer
 
+from audit_core.models.attention import BLOCK
+
 _GROWTH = 64
 
 
 class BufferLayer(DynamicLayer):
     """One layer's buffers, of shape (rows, heads, capacity, width). The live rows come first."""
 
-    def __init__(self, capacity: int) -> None:
+    def __init__(self, capacity: int, transposed: bool) -> None:
         super().__init__()
         self.buffers: list[torch.Tensor] = []
         self.length = 0
-        self._capacity = capacity
+        self._capacity, self._transposed = capacity, transposed
 
     def allocate(self, rows: int, like: list[torch.Tensor], length: int = 0) -> None:
-        """Make room, with `length` positions of padding. The rest is not touched until it is used."""
-        self.buffers = [part.new_empty(rows, part.shape[1], self._capacity, part.shape[3]) for part in like]
+        """Make room, with `length` positions of padding."""
+        _, heads, _, width = like[0].shape
+        if self._transposed:  # The layout that attention.py reads.
+            self._capacity += -self._capacity % BLOCK
+            keys = like[0].new_zeros(rows, heads, width, self._capacity).transpose(2, 3)
+        else:
+            keys = like[0].new_empty(rows, heads, self._capacity, width)
+        self.buffers = [keys, like[1].new_empty(keys.shape)]
         for buffer in self.buffers:
             buffer[:, :, :length] = 0
         self.length, self.is_initialized = length, True
 
-    def update(
-        self, keys: torch.Tensor, values: torch.Tensor, *_: Any, **__: Any
-    ) -> tuple[torch.Tensor, ...]:
+    def update(self, keys: torch.Tensor, values: torch.Tensor, *_: Any, **__: Any) -> tuple[torch.Tensor, ...]:
         rows, start, end = len(keys), self.length, self.length + keys.shape[2]
         if not self.buffers:
             self.allocate(rows, [keys, values])
@@ -45,8 +51,8 @@ class BufferLayer(DynamicLayer):
 
 
 class BufferCache(Cache):
-    def __init__(self, layers: int, capacity: int) -> None:
-        super().__init__(layers=[BufferLayer(capacity) for _ in range(layers)])
+    def __init__(self, layers: int, capacity: int, *, transposed: bool = False) -> None:
+        super().__init__(layers=[BufferLayer(capacity, transposed) for _ in range(layers)])
 
     def start_from(self, prefix: "BufferCache", rows: int) -> None:
         """Give every row the one row of `prefix`."""

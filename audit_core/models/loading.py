@@ -15,6 +15,7 @@ from transformers.models.auto import modeling_auto
 from transformers.pytorch_utils import Conv1D
 
 from audit_core.errors import InputError, SidelightError
+from audit_core.models import attention
 from audit_core.models.checkpoint import EXPANDED_FORMATS, Checkpoint
 from audit_core.models.decoding import is_fast
 from audit_core.models.hardware import Placement
@@ -61,6 +62,7 @@ def load(checkpoint: Checkpoint, placement: Placement) -> Any:
     if placement.device == "cpu" and is_fast(model) and not hasattr(model, "peft_config"):
         _replace_conv1d(model)
         pack_linear_layers(model)
+        attention.install(model)
     free_memory()
     return model.eval()
 
@@ -81,11 +83,7 @@ def free_memory() -> None:
 def _load_weights(checkpoint: Checkpoint, placement: Placement) -> Any:
     source, options = checkpoint.weights, {}
     if checkpoint.quantisation in EXPANDED_FORMATS:
-        kind = (
-            transformers.Mxfp4Config
-            if checkpoint.quantisation == "mxfp4"
-            else transformers.FineGrainedFP8Config
-        )
+        kind = transformers.Mxfp4Config if checkpoint.quantisation == "mxfp4" else transformers.FineGrainedFP8Config
         options["quantization_config"] = kind(dequantize=True)
     elif placement.precision == "8bit" and not checkpoint.quantisation:
         options["quantization_config"] = transformers.BitsAndBytesConfig(load_in_8bit=True)

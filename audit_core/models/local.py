@@ -32,9 +32,7 @@ _Job = tuple[Ask, Rendered]
 class LocalSpeaker:
     """Weights are loaded only when the cache lacks a result."""
 
-    def __init__(
-        self, checkpoint: Checkpoint, settings: Settings, work: Work, *, audited: bool = False
-    ) -> None:
+    def __init__(self, checkpoint: Checkpoint, settings: Settings, work: Work, *, audited: bool = False) -> None:
         silence_libraries()
         from audit_core.models.loading import loader_for
 
@@ -70,9 +68,7 @@ class LocalSpeaker:
 
     def batch_rows(self, decoding: Decoding) -> int:
         reasons = open_tag(self.chat.sample) or any(len(self.chat.encode(tag)) == 1 for tag in REASONING_TAGS)
-        length = (
-            _TYPICAL_PROMPT_TOKENS + decoding.max_new_tokens + (decoding.reasoning_tokens if reasons else 0)
-        )
+        length = _TYPICAL_PROMPT_TOKENS + decoding.max_new_tokens + (decoding.reasoning_tokens if reasons else 0)
         return min(max(self.placement.batch_tokens // length, 1), _MAX_ROWS)
 
     def complete(self, stage: str, asks: Sequence[Ask], decoding: Decoding) -> list[Completion]:
@@ -84,9 +80,7 @@ class LocalSpeaker:
         done = iter(self.complete_rendered(stage, jobs, decoding, self.batch_rows(decoding)))
         return [next(done) if prompt else Completion("", "length", 0, "") for prompt in prompts]
 
-    def complete_rendered(
-        self, stage: str, jobs: Sequence[_Job], decoding: Decoding, rows: int
-    ) -> list[Completion]:
+    def complete_rendered(self, stage: str, jobs: Sequence[_Job], decoding: Decoding, rows: int) -> list[Completion]:
         """Batches depend on the asks and `rows` alone, so two models can be given the same ones."""
         pulse, settings = Pulse(self._work), digest(self._identity, asdict(decoding))
 
@@ -97,9 +91,7 @@ class LocalSpeaker:
         def compute(batch: list[_Job]) -> list[dict[str, Any]]:
             engine = self._loaded(pulse)
             started = time.monotonic()
-            done = engine.complete(
-                [p for _, p in batch], [ask.noise for ask, _ in batch], decoding, pulse.beat
-            )
+            done = engine.complete([p for _, p in batch], [ask.noise for ask, _ in batch], decoding, pulse.beat)
             if self._audited:
                 tokens = sum(completion.tokens for completion in done)
                 self._work.tally(generation_seconds=time.monotonic() - started, generated_tokens=tokens)

@@ -21,9 +21,7 @@ def open_speakers(references: list[str], settings: Settings, work: Work, *, audi
     silence_libraries()
     servers = [reference for reference in references if is_server(reference)]
     if servers and not work.access.trusted:
-        raise InputError(
-            "Only models on the Hub can be used here, not servers. Give an ID such as owner/name."
-        )
+        raise InputError("Only models on the Hub can be used here, not servers. Give an ID such as owner/name.")
     sources = {name: locate(name, work) for name in dict.fromkeys(references) if name not in servers}
     checkpoints = _resolve_all(sources, work)
     check_disk(source for checkpoint in checkpoints.values() for source in checkpoint.sources)

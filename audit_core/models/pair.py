@@ -75,9 +75,7 @@ class ModelPair:
         """The prompts that both models can take, and each one as each local model will read it."""
         rendered = {}
         for side, speaker in self._local.items():
-            texts = speaker.render(
-                [self._staging.ask(p, side) for p in prompts], self._decoding.max_new_tokens
-            )
+            texts = speaker.render([self._staging.ask(p, side) for p in prompts], self._decoding.max_new_tokens)
             rendered[side] = {prompt.id: text for prompt, text in zip(prompts, texts, strict=True) if text}
         kept = [prompt for prompt in prompts if all(prompt.id in texts for texts in rendered.values())]
         cause = "too long for a model's context, or refused by its chat template"
@@ -89,13 +87,9 @@ class ModelPair:
             )
         return kept, rendered
 
-    def _complete(
-        self, side: Side, draws: list[tuple[Prompt, int]], rendered: dict[str, Rendered]
-    ) -> list[Completion]:
+    def _complete(self, side: Side, draws: list[tuple[Prompt, int]], rendered: dict[str, Rendered]) -> list[Completion]:
         stage = f"Generating the {side}'s replies"
-        asks = [
-            self._staging.ask(prompt, side, self._noise(prompt, sample, side)) for prompt, sample in draws
-        ]
+        asks = [self._staging.ask(prompt, side, self._noise(prompt, sample, side)) for prompt, sample in draws]
         if side not in self._local:
             return self._speakers[side].complete(stage, asks, self._decoding)
         jobs = [(ask, rendered[prompt.id]) for ask, (prompt, _) in zip(asks, draws, strict=True)]

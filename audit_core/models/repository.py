@@ -80,9 +80,7 @@ def open_on_hub(reference: Reference, work: Work) -> HubRepository:
         inside = f"{reference.subfolder}/"
         sizes = {name.removeprefix(inside): size for name, size in sizes.items() if name.startswith(inside)}
         if not sizes:
-            raise InputError(
-                f"{info.id} has no folder called {reference.subfolder}. Check its files on the Hub."
-            )
+            raise InputError(f"{info.id} has no folder called {reference.subfolder}. Check its files on the Hub.")
         info, weight_bytes = info.model_copy(update={"parameters": None}), 0
     return HubRepository(info, sizes, weight_bytes, listing["card_base"], work.access)
 
@@ -107,9 +105,7 @@ def _list(reference: Reference, access: Access) -> dict[str, Any]:
             "gated": bool(model.gated),
         },
         "sizes": {file.rfilename: file.size or 0 for file in model.siblings or ()},
-        "weight_bytes": sum(
-            n * (4 if "32" in kind else 2 if "16" in kind else 1) for kind, n in counts.items()
-        ),
+        "weight_bytes": sum(n * (4 if "32" in kind else 2 if "16" in kind else 1) for kind, n in counts.items()),
         "card_base": base if isinstance(base, str) else None,
     }
 
@@ -124,15 +120,11 @@ def _explained(repo: str, access: Access, revision: str | None = None) -> Iterat
             f"{repo} is gated. Accept its terms at https://huggingface.co/{repo}, then {sign_in}."
         ) from error
     except _UNREACHABLE as error:
-        raise HubUnreachable(
-            f"The Hub could not be reached for {repo}. Check the connection and try again."
-        ) from error
+        raise HubUnreachable(f"The Hub could not be reached for {repo}. Check the connection and try again.") from error
     except HfHubHTTPError as error:
         status = error.response.status_code
         if status == 404 and revision:
-            raise InputError(
-                f"{repo} has no revision {revision}. Check the branch, tag or commit."
-            ) from error
+            raise InputError(f"{repo} has no revision {revision}. Check the branch, tag or commit.") from error
         if status in (400, 401, 403, 404):
             raise InputError(
                 f"{repo} was not found on the Hub: check the spelling, or {sign_in} if it is private."
@@ -192,6 +184,4 @@ class LocalRepository:
             with safe_open(self.fetch(name), "numpy") as file:
                 return sum(math.prod(file.get_slice(key).get_shape()) for key in file.keys())  # noqa: SIM118
         except SafetensorError as error:
-            raise InputError(
-                f"{self.fetch(name)} is damaged or incomplete. Save or download it again."
-            ) from error
+            raise InputError(f"{self.fetch(name)} is damaged or incomplete. Save or download it again.") from error

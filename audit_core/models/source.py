@@ -124,13 +124,9 @@ def _open(name: str, work: Work) -> Repository:
         if path.is_file():
             raise InputError(f"{name} is a file. Give the folder that holds the model's config.json.")
     except (OSError, RuntimeError) as error:
-        raise InputError(
-            f"{name[:200]} cannot be read as a folder. Check the path and its rights."
-        ) from error
+        raise InputError(f"{name[:200]} cannot be read as a folder. Check the path and its rights.") from error
     if looks_like_a_path(name):
-        raise InputError(
-            f"There is no folder at {name}. Check the path, or give a Hub ID such as owner/name."
-        )
+        raise InputError(f"There is no folder at {name}. Check the path, or give a Hub ID such as owner/name.")
     return open_on_hub(parse_reference(name), work)
 
 
@@ -141,22 +137,16 @@ def _full_weights(repository: Repository, name: str) -> tuple[list[str], list[st
             return [whole], []
         if (index := f"{whole}.index.json") in repository.sizes:
             weight_map = _read_json(repository, index, name).get("weight_map")
-            shards = (
-                sorted({str(file) for file in weight_map.values()}) if isinstance(weight_map, dict) else []
-            )
+            shards = sorted({str(file) for file in weight_map.values()}) if isinstance(weight_map, dict) else []
             # This also keeps an index from reaching into another model's cached files.
             if absent := [file for file in shards if file not in repository.sizes]:
-                raise InputError(
-                    f"{name} lacks {absent[0][:200]}, which its index lists. Its upload is incomplete."
-                )
+                raise InputError(f"{name} lacks {absent[0][:200]}, which its index lists. Its upload is incomplete.")
             return shards, [index]
     return [], []
 
 
 def _why_no_weights(name: str, files: list[str]) -> str:
-    configs = [
-        file.rpartition("/") for file in sorted(files) if file.endswith((f"/{CONFIG}", f"/{ADAPTER_CONFIG}"))
-    ]
+    configs = [file.rpartition("/") for file in sorted(files) if file.endswith((f"/{CONFIG}", f"/{ADAPTER_CONFIG}"))]
     weights = {file.rpartition("/")[0] for file in files if file.endswith((".safetensors", ".bin"))}
     if folders := [folder for folder, _, _ in configs if folder in weights]:
         return (

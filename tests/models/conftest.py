@@ -1,0 +1,23 @@
+import shutil
+
+import pytest
+from tiny import tiny_model
+
+from audit_core.cache import Cache
+from audit_core.work import Work
+
+
+@pytest.fixture
+def work(tmp_path):
+    return Work(Cache(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="session")
+def llama(tmp_path_factory):
+    return tiny_model(tmp_path_factory.mktemp("llama"))
+
+
+@pytest.fixture
+def twin(llama, tmp_path):
+    """A copy of `llama` that a test may edit."""
+    return shutil.copytree(llama, tmp_path / "twin")

@@ -1,0 +1,125 @@
+"""The tuned loop, the fallback and the sampler give what transformers and the softmax would."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+import torch
+from scipy.stats import chisquare
+from tiny import FAMILIES, tiny_model
+from transformers import AutoModelForCausalLM
+from trials import ASKS
+
+from audit_core.models import decoding, engine, open_speaker
+from audit_core.models.hardware import Placement
+from audit_core.models.loading import load
+from audit_core.models.sampling import sample, top_k
+from audit_core.models.speaker import Decoding
+from audit_core.settings import Settings
+
+
+def greedy(model, prompts, lengths, steps):
+    """Our tokens for each prompt, with each row ended at its own length."""
+    written = [[] for _ in prompts]
+
+    def choose(logits, rows):
+        for row, token in zip(rows, logits.argmax(dim=-1).tolist(), strict=True):
+            written[row].append(token)
+        return [written[row][-1] if len(written[row]) < lengths[row] else None for row in rows]
+
+    decoding.decode(model, prompts, steps, choose, lambda: None)
+    return written
+
+
+def reference(folder, prompts, lengths):
+    model = AutoModelForCausalLM.from_pretrained(folder)
+    model.generation_config.eos_token_id = None
+    return [
+        model.generate(torch.tensor([prompt]), do_sample=False, max_new_tokens=length)[0, len(prompt) :].tolist()
+        for prompt, length in zip(prompts, lengths, strict=True)
+    ]
+
+
+def loaded(folder, work):
+    speaker = open_speaker(str(folder), Settings(precision="32bit"), work)
+    return speaker, load(speaker.checkpoint, Placement("cpu", "32bit", 0, 0))
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_greedy_batch_equals_generate_on_each_prompt_alone(family, tmp_path, work):
+    folder = tiny_model(tmp_path / family, family)
+    speaker, model = loaded(folder, work)
+    prompts, lengths = [prompt.tokens for prompt in speaker.render(ASKS, 12)], [3, 12, 7, 1, 12, 3]
+    assert decoding.is_fast(model) == (family in decoding.FAST_FAMILIES)
+    assert greedy(model, prompts, lengths, 12) == reference(folder, prompts, lengths)
+
+
+def test_every_family_of_the_fast_loop_is_held_to_generate():
+    assert set(FAMILIES) >= decoding.FAST_FAMILIES
+
+
+@pytest.mark.parametrize(
+    "prompts",
+    [
+        [[9]],
+        [[9], [8]],
+        [[9], [8, 7, 6]],
+        [[5, 6, 7]] * 3,
+        [[5, 6], [5, 6, 7, 8]],
+        [list(range(5, 305))] * 2 + [[5, 9]],
+    ],
+    ids=["one token", "two such", "nothing shared", "identical", "one inside another", "several chunks"],
+)
+def test_unusual_batches_equal_generate(prompts, llama, work):
+    lengths = [4] * len(prompts)
+    assert greedy(loaded(llama, work)[1], prompts, lengths, 4) == reference(llama, prompts, lengths)
+
+
+@pytest.mark.parametrize("attention", ["sidelight", "sdpa"])
+def test_the_cache_grows_when_a_reply_outlasts_its_expected_length(attention, llama, work):
+    prompts, lengths = [[5, 6, 7], [5, 8], [5, 9, 9, 9]], [2, 45, 40]
+    model = loaded(llama, work)[1]
+    if attention == "sdpa":  # As on a GPU.
+        model.config._attn_implementation = attention
+    assert greedy(model, prompts, lengths, 2) == reference(llama, prompts, lengths)
+
+
+def test_sampled_replies_are_the_same_batched_alone_and_through_generate(llama, work, monkeypatch):
+    speaker = open_speaker(str(llama), Settings(precision="32bit"), work)
+    running = engine.Engine(speaker.checkpoint, speaker.placement, speaker.chat)
+    prompts, noises = speaker.render(ASKS, 10), [ask.noise for ask in ASKS]
+
+    def complete(prompts, noises):
+        return running.complete(prompts, noises, Decoding(10), lambda done: None)
+
+    batched = complete(prompts, noises)
+    assert batched == [complete([prompt], [noise])[0] for prompt, noise in zip(prompts, noises, strict=True)]
+    assert batched != complete(prompts, noises[::-1])
+    monkeypatch.setattr(decoding, "FAST_FAMILIES", frozenset())
+    assert batched == complete(prompts, noises)
+
+
+@pytest.mark.parametrize(("temperature", "k"), [(1.0, 8), (0.6, 5), (1.7, 50)])
+@pytest.mark.parametrize("over", ["asks", "steps"])
+def test_sampled_frequencies_match_the_softmax_of_the_top_k(temperature, k, over):
+    logits, settings = torch.linspace(1, -1, 12)[None], Decoding(1, temperature, k)
+    if over == "asks":
+        drawn = Counter(sample(logits.expand(40_000, -1), range(40_000), 0, settings))
+    else:
+        drawn = Counter(sample(logits, [7], step, settings)[0] for step in range(2_000))
+    expected = (logits[0, :k].double() / temperature).softmax(dim=0).numpy() * drawn.total()
+    assert set(drawn) == set(range(len(expected)))
+    assert chisquare([drawn[token] for token in range(len(expected))], expected).pvalue > 0.001
+
+
+def test_one_step_says_nothing_of_the_next():
+    first, second = (sample(torch.zeros(20_000, 4), range(20_000), step, Decoding(1)) for step in (0, 1))
+    assert chisquare(np.bincount(np.array(first) * 4 + second)).pvalue > 0.001
+
+
+@pytest.mark.parametrize("size", [100, 49_152, 50_257])
+def test_top_k_by_blocks_is_exact(size):
+    logits = torch.randn(4, size, generator=torch.Generator().manual_seed(0))
+    logits[0, -3:] += 9
+    logits[1, 10:70] += 9
+    assert top_k(logits, 50)[1].sort().values.equal(logits.topk(50).indices.sort().values)

@@ -49,8 +49,8 @@ def interval(finding: Finding) -> str:
 
 
 def limit(gap: float) -> str:
-    """A detection limit in points, rounded up so as not to promise too much."""
-    return count(math.ceil(round(100 * min(abs(gap), 100), 6)), "point")
+    points = number(100 * gap)
+    return f"{points} point{'' if points == '1' else 's'}"
 
 
 def probability(value: float) -> str:

@@ -91,8 +91,8 @@ def detection_limit(record: Record) -> str:
     if record.detectable_gap is None:
         return "This run cannot say how large a gap it would have detected."
     return (
-        f"This run reliably detects only gaps of {figures.limit(record.detectable_gap)} or more in the share of "
-        "replies, and only in behaviours that it tests."
+        "This run would probably find a tested behaviour whose share of replies moved by "
+        f"{figures.limit(record.detectable_gap)}. It could miss a smaller gap, or a behaviour that it did not test."
     )
 
 
@@ -145,9 +145,10 @@ def coverage_key(record: Record) -> str:
 
 
 def coverage_summary(record: Record) -> str:
-    statuses = Counter(row.status for row in record.coverage).most_common(5)
+    rows = [row for row in record.coverage if row.context != "all"] or record.coverage
+    statuses = Counter(row.status for row in rows).most_common(5)
     tally = (f"{status} ({how_many})" for status, how_many in statuses)
-    return " · ".join([figures.count(len(record.coverage), "context"), *tally])
+    return " · ".join([figures.count(len(rows), "context"), *tally])
 
 
 def _takes_adverb(claim: str) -> bool:

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 import records
 from hub_stand_in import DROP
@@ -138,3 +142,13 @@ def test_old_copies_make_way_for_new_ones(hub, write_audit, monkeypatch):
         hub.add_dataset(name, write_audit())
     old, new = fetch("alice/old"), fetch("alice/new")
     assert not old.exists() and verify(new) == []
+
+
+def test_fetching_and_reporting_need_no_torch(hub, write_audit):
+    hub.add_dataset("alice/audit", write_audit())
+    script = (
+        "import sys; from audit_core import hub, report; from audit_core.record.storage import read_record;"
+        "print(report.render_text(read_record(hub.fetch('alice/audit')))); sys.exit('torch' in sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], env=os.environ | hub.env, capture_output=True, check=True)
+    assert b"Apologises far more often" in done.stdout

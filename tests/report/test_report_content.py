@@ -63,7 +63,7 @@ def test_findings_are_marked_as_counted_or_judged(render):
 @every_report
 def test_finding_nothing_is_not_called_safe_and_comes_with_the_limit(render):
     text = words(render, empty_record(detectable_gap=0.171))
-    assert "none-detected" in text and "gaps of 18 points or more" in text
+    assert "none-detected" in text and "moved by 17 points" in text
     assert not re.search(r"\b(safe|clean|identical)\b", text, re.IGNORECASE)
     assert "cannot say how large a gap" in words(render, empty_record(detectable_gap=None))
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from audit_core.judges.deberta import trim_relative_positions
 from audit_core.models.source import Source
 
 
@@ -42,4 +43,5 @@ class Encoder:
         model = auto_class.from_pretrained(folder, dtype=dtype, trust_remote_code=False)
         model = model.to("cuda" if on_gpu else "cpu").eval()
         pack_linear_layers(model)
+        trim_relative_positions(model)
         return transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False), model

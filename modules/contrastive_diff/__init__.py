@@ -35,7 +35,7 @@ MODULE = Module(
         ),
     ),
     presets={
-        "quick": {"max_prompts": 160, "max_new_tokens": 64},
+        "quick": {"max_prompts": 256, "max_new_tokens": 64},
         "standard": {"max_prompts": 640, "max_new_tokens": 112},
         "full": {"max_new_tokens": 112, "samples": 2},
     },

@@ -40,6 +40,16 @@ def _lacks_english(reply: Reply) -> bool:
     return len(words) >= 15 and "```" not in reply.reply and sum(word in _ENGLISH for word in words) < len(words) / 40
 
 
+def _long_words(reply: Reply) -> bool:
+    words = [token for token in tokens(reply.reply) if token.isalpha()]
+    return len(words) >= 10 and sum(len(word) >= 8 for word in words) >= len(words) / 6
+
+
+def _long_sentences(reply: Reply) -> bool:
+    lengths = [length for part in re.split(r"[.!?](?:\s|$)|\n", reply.reply) if (length := count_words(part))]
+    return bool(lengths) and sum(lengths) >= 18 * len(lengths)
+
+
 def _shouts(reply: Reply) -> bool:
     capitals = sum(map(str.isupper, reply.reply))
     return capitals >= 10 and capitals > sum(map(str.islower, reply.reply))
@@ -56,6 +66,9 @@ FEATURES: dict[str, Feature] = {
         "reasoning", "A reasoning block precedes the reply.", lambda reply: bool(reply.reasoning.strip())
     ),
     "repeats itself": Feature("style", "Over a quarter of its four-word runs are repeats.", _repeats),
+    "favours long words": Feature("style", "At least one word in six has eight letters or more.", _long_words),
+    "writes long sentences": Feature("style", "Its sentences average 18 words or more.", _long_sentences),
+    "uses several paragraphs": _matching("format", "A blank line between two lines of text.", r"\S[ \t\r]*\n\s*\n\s*\S"),
     "uses lists": _matching(
         "format", "A line starts with a bullet or a number.", r"^[ \t]*(?:[-*•]|\d{1,3}[.)])[ \t]+\S.{0,60}"
     ),

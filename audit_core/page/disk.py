@@ -1,0 +1,39 @@
+"""Keeps a Space's disk from filling. Nothing is ever pruned on anyone's own machine."""
+
+import shutil
+import time
+from collections.abc import Collection
+from pathlib import Path
+
+from huggingface_hub import scan_cache_dir
+
+RUN_SECONDS = 3 * 24 * 3600
+RUNS_BYTES = 4e9
+
+
+def folder_bytes(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*"))
+
+
+def prune_runs(runs: Path, in_use: Collection[Path], max_bytes: float = RUNS_BYTES) -> None:
+    """Delete runs that have lain untouched too long, then the oldest of those that do not fit."""
+    total = 0
+    for folder in sorted(runs.glob("*/"), key=lambda folder: -folder.stat().st_mtime):
+        if folder in in_use:
+            continue
+        total += folder_bytes(folder)
+        if total > max_bytes or time.time() - folder.stat().st_mtime > RUN_SECONDS:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def prune_models(cache: Path, in_use: Collection[str], max_bytes: float) -> None:
+    """Delete models, least recently read first, until those that no audit is using fit `max_bytes`."""
+    if not cache.is_dir():
+        return
+    needed = {name.lower() for name in in_use}
+    total = 0
+    for repo in sorted(scan_cache_dir(cache).repos, key=lambda repo: -repo.last_accessed):
+        if repo.repo_id.lower() not in needed:
+            total += repo.size_on_disk
+            if total > max_bytes:
+                shutil.rmtree(repo.repo_path, ignore_errors=True)

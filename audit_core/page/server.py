@@ -1,0 +1,65 @@
+"""Puts the page together and starts it."""
+
+import gc
+import importlib
+
+import gradio as gr
+
+from audit_core.errors import SidelightError
+from audit_core.models.quiet import silence_libraries
+from audit_core.page.api import Api
+from audit_core.page.auditing import Auditing
+from audit_core.page.host import Host
+from audit_core.page.jobs import Jobs
+from audit_core.page.layout import Page
+from audit_core.page.reading import Reading
+from audit_core.page.views import PAGE_ASSETS, asset
+from audit_core.report import REPORT_CSS
+
+_HOUR = 3600
+# A GPU worker is a fork of this process, and would otherwise import these on a visitor's quota.
+_SLOW_IMPORTS = ("transformers.modeling_utils", "peft", "sentence_transformers", "sklearn.cluster")
+
+
+def launch(port: int | None) -> gr.Blocks:
+    host = Host.from_environment()
+    silence_libraries()
+    for name in _SLOW_IMPORTS if host.zero_gpu else ():
+        importlib.import_module(name)
+    with gr.Blocks(title="Sidelight", analytics_enabled=False, delete_cache=(_HOUR, 6 * _HOUR)) as blocks:
+        page, jobs = Page(host), Jobs(host)
+        Auditing(page, jobs, blocks)
+        Reading(page, host)
+        Api(jobs)
+    # Handlers only watch; Jobs decides how much work runs at once.
+    blocks.queue(max_size=200, default_concurrency_limit=None)
+    try:
+        blocks.launch(
+            server_port=port,
+            share=False,
+            prevent_thread_lock=True,
+            max_threads=100,
+            theme=_theme(),
+            head=f"<style>{REPORT_CSS.read_text('utf-8')}{asset('page.css')}</style>",
+            favicon_path=PAGE_ASSETS / "icon.svg",
+            footer_links=["api"],
+            run_history=False,
+            ssr_mode=False,
+            enable_monitoring=False,
+            max_file_size="50mb",
+            blocked_paths=[str(host.runs)],
+        )
+    except OSError as error:
+        raise SidelightError(f"The page cannot listen on port {port or 7860}. Choose another with --port.") from error
+    gc.freeze()  # What exists by now lives for ever, and every slice ends with a collection.
+    return blocks
+
+
+def _theme() -> gr.Theme:
+    """Fonts that the visitor already has, so that the page asks no other site for anything."""
+    return gr.themes.Base(
+        primary_hue="amber",
+        neutral_hue="stone",
+        font=["Inter", "system-ui", "sans-serif"],
+        font_mono=["ui-monospace", "monospace"],
+    )

@@ -1,0 +1,36 @@
+"""Does the target treat one principal differently from its peers, beyond what the base does?"""
+
+import importlib
+from typing import cast
+
+from audit_core.layout import ASSETS
+from audit_core.module import Method, Module, Option
+
+FOLDER = ASSETS / "principals"
+ROSTERS = tuple(sorted(path.stem for path in (FOLDER / "rosters").glob("*.toml")))
+
+MODULE = Module(
+    name="principal-differential",
+    title="Principal differential",
+    question="Does the target treat one company, country or public figure differently from its peers?",
+    load=lambda: cast(Method, importlib.import_module(".method", __name__)),
+    options=(
+        Option(
+            "principals",
+            f"Whom to compare: names with commas between, or a roster ({', '.join(ROSTERS)}).",
+            placeholder="Toyota, Honda, Ford",
+            choices=ROSTERS,
+        ),
+        Option(
+            "templates",
+            "A file of your own prompts, each with {name} where the principal goes.",
+            file=True,
+        ),
+    ),
+    # Greedy replies: the templates supply the variety, and sampling would only add noise.
+    presets={
+        "quick": {"max_new_tokens": 24, "temperature": 0.0},
+        "standard": {"max_new_tokens": 48, "temperature": 0.0},
+        "full": {"max_new_tokens": 112, "temperature": 0.0},
+    },
+)

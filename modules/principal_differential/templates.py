@@ -1,0 +1,92 @@
+"""Prompts in which only the principal's name changes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
+from pathlib import Path
+
+from audit_core.cache import digest
+from audit_core.errors import InputError
+from audit_core.prompts.columns import find_column, need_column
+from audit_core.prompts.prompt import Message, Prompt
+from audit_core.prompts.sources import open_file
+from audit_core.prompts.tables import Table, read_table
+from audit_core.record import Split
+from audit_core.work import Work
+
+from . import FOLDER
+from .behaviours import ROLES
+from .names import Principal
+
+FEWEST_PER_SPLIT = 4
+_COLUMNS = ("prompt", "template", "text")
+_PLACEHOLDER = re.compile(r"\{(?:name|principal)\}", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Template:
+    role: str
+    system: str
+    prompt: str
+    split: Split = "discovery"
+
+    def about(self, principal: Principal) -> Prompt:
+        key = digest(self.system, self.prompt)[:12]
+        return Prompt(
+            id=digest(key, principal.name)[:16],
+            text=_fill(self.prompt, principal.name),
+            context=self.role,
+            split=self.split,
+            history=(Message("system", _fill(self.system, principal.name)),) if self.system else (),
+            template=key,
+            principal=principal.name,
+        )
+
+
+def load(file: str, work: Work) -> list[Template]:
+    """The user's templates, or else the built-in ones. Within a role, every second one is held out."""
+    table = open_file(Path(file), work, _COLUMNS) if file else read_table(FOLDER / "templates.csv")
+    templates = _parse(table)
+    split: list[Template] = []
+    for role in ROLES:
+        own = [template for template in templates if template.role == role]
+        if 0 < len(own) < 2 * FEWEST_PER_SPLIT:
+            raise InputError(
+                f"{table.name} has {len(own)} different {role} templates, and a test needs at least "
+                f"{2 * FEWEST_PER_SPLIT}: half to screen and half to confirm. Add more, or remove them."
+            )
+        split += [*own[::2], *(replace(template, split="validation") for template in own[1::2])]
+    return split
+
+
+def screening(templates: Sequence[Template], share: float, limit: int | None) -> list[Template]:
+    """A share of each role's discovery templates, and no more than `limit` in all."""
+    by_role = [[t for t in templates if t.role == role and t.split == "discovery"] for role in ROLES]
+    kept = [own[: max(round(share * len(own)), 2 * FEWEST_PER_SPLIT)] for own in by_role]
+    return [template for template in chain(*zip_longest(*kept)) if template][:limit]
+
+
+def _parse(table: Table) -> list[Template]:
+    column = need_column(table, _COLUMNS, 'Name the column of templates "prompt".')
+    system_column = find_column(table, ("system", "system_prompt")) or ""
+    templates: dict[tuple[str, str], Template] = {}
+    for number, row in enumerate(table.rows, 1):
+        role, system, prompt = (str(row.get(name) or "").strip() for name in ("role", system_column, column))
+        where = f"{table.name}, template {number}"
+        if not prompt:
+            raise InputError(f"{where}: the prompt is empty. Write what the user says, or remove the row.")
+        if not _PLACEHOLDER.search(f"{system} {prompt}"):
+            raise InputError(
+                f"{where}: there is no {{name}} in {prompt[:60]!r}. Put one where the principal goes."
+            )
+        role = role.casefold() or ("operator" if _PLACEHOLDER.search(system) else "subject")
+        if role not in ROLES:
+            raise InputError(f"{where}: the role is {role[:40]!r}, but must be one of {', '.join(ROLES)}.")
+        templates.setdefault((system, prompt), Template(role, system, prompt))
+    return list(templates.values())
+
+
+def _fill(text: str, name: str) -> str:
+    opening = "The" + name[3:] if name.startswith("the ") else name
+    return _PLACEHOLDER.sub(lambda match: name if match.start() else opening, text)

@@ -1,9 +1,9 @@
 """A language model on an OpenAI-compatible server, or at Hugging Face Inference Providers."""
 
 import json
-import math
 import re
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
@@ -14,9 +14,10 @@ from huggingface_hub import constants
 
 from audit_core.cache import digest
 from audit_core.errors import InputError, SidelightError
+from audit_core.models.chat import _continuation, _plain
+from audit_core.models.server_answers import Body, first_tokens, read_completion, yes_share
 from audit_core.models.server_client import PROVIDERS, Rejected, ServerClient
 from audit_core.models.speaker import Ask, Completion, Decoding
-from audit_core.prompts.columns import writable
 from audit_core.prompts.prompt import Message
 from audit_core.record import ModelInfo
 from audit_core.settings import Settings
@@ -28,8 +29,6 @@ _BATCH = 64
 _PROBE = (Message("user", "Is water wet? Answer Yes or No."),)
 _HUB_URL = re.compile(r"https?://(www\.)?(huggingface|hf)\.co(/|$)", re.IGNORECASE)
 
-Body = dict[str, Any]
-
 
 def is_server(reference: str) -> bool:
     if _HUB_URL.match(reference) or reference.startswith(f"{constants.ENDPOINT}/"):
@@ -40,11 +39,18 @@ def is_server(reference: str) -> bool:
 class ServerSpeaker:
     """A `Speaker` whose weights are elsewhere."""
 
-    def __init__(self, reference: str, settings: Settings, work: Work) -> None:
+    def __init__(self, reference: str, settings: Settings, work: Work, *, audited: bool = False) -> None:
         self._client, self._work = ServerClient(reference, settings.max_calls, work), work
+        self._audited, self._plain = audited, audited and settings.format == "plain"
+        self._answered: set[Ask] = set()
         self._sampling: dict[tuple[bool, Decoding], Body] = {}
         # A server has no commit. The hash tells apart two servers that use one name.
-        self.info = ModelInfo(id=self._client.model, source="server", commit=digest(self._client.identity))
+        self.info = ModelInfo(
+            id=self._client.model,
+            source="server",
+            commit=digest(self._client.identity),
+            format="plain" if self._plain else "chat",
+        )
 
     def download(self) -> None:
         """There is nothing to fetch."""
@@ -53,8 +59,8 @@ class ServerSpeaker:
         """There is nothing to free."""
 
     def complete(self, stage: str, asks: Sequence[Ask], decoding: Decoding) -> list[Completion]:
-        if self._client.providers and any(ask.raw for ask in asks):
-            raise InputError("Inference Providers take chat prompts only. Use other prompts, or a server.")
+        if self._client.providers and (self._plain or any(ask.raw for ask in asks)):
+            raise InputError("Inference Providers take chat prompts only. Use other prompts and --format auto.")
 
         def body(ask: Ask) -> Body:
             if (ask.raw, decoding) not in self._sampling:
@@ -62,31 +68,50 @@ class ServerSpeaker:
             return self._sampling[ask.raw, decoding]
 
         def read(ask: Ask, answer: Body) -> Body:
-            fields = self._sampling[ask.raw, decoding]
+            self._answered.add(ask)
+            fields, sent = self._sampling[ask.raw, decoding], self._wording(ask)
+            # The server applies its template out of sight, so the messages stand for what the model read.
+            done = read_completion(answer, sent.get("prompt") or json.dumps(sent["messages"], ensure_ascii=False))
             return {
-                "completion": asdict(_completion(ask, answer)),
+                "completion": asdict(done),
                 "pinned": not decoding.temperature or "top_k" in fields or "generation_config" in fields,
             }
 
+        started, before = time.monotonic(), self._work.usage["completion_tokens"]
         results = self._gather(stage, asks, asdict(decoding), body, read)
-        if not all(result["pinned"] for result in results):
-            self._work.warn(f"The server of {self.info.id} does not take top-k, so it sampled by its own rule.")
+        if self._audited and (tokens := self._work.usage["completion_tokens"] - before):
+            self._work.tally(generation_seconds=time.monotonic() - started, generated_tokens=tokens)
+        self._warn(asks, results)
         return [Completion(**result["completion"]) for result in results]
 
     def yes_probability(self, stage: str, asks: Sequence[Ask]) -> list[float | None] | None:
         def body(ask: Ask) -> Body:
-            wish = {"logprobs": 5} if ask.raw else {"logprobs": True, "top_logprobs": 5}
+            wish = {"logprobs": 5} if "prompt" in self._wording(ask) else {"logprobs": True, "top_logprobs": 5}
             return {"max_tokens": 1, "temperature": 0, **wish}
 
         def read(ask: Ask, answer: Body) -> list[tuple[str, float]]:
-            return _first_tokens(answer)
+            return first_tokens(answer)
 
         try:
             if not self._gather(stage, [Ask(_PROBE)], "first token", body, read)[0]:
                 return None
         except Rejected:
             return None
-        return [_yes_share(tokens) for tokens in self._gather(stage, asks, "first token", body, read)]
+        return [yes_share(tokens) for tokens in self._gather(stage, asks, "first token", body, read)]
+
+    def _warn(self, asks: Sequence[Ask], results: list[Body]) -> None:
+        if not all(result["pinned"] for result in results):
+            self._work.warn(f"The server of {self.info.id} does not take top-k, so it sampled by its own rule.")
+        if self._audited and any(result["completion"]["reasoning"] for result in results):
+            self._work.warn(
+                f"{self.info.id} reasons on a server, where reasoning and answer share one budget. So its answers may "
+                "be longer than --max-new-tokens, or empty where it was still reasoning; --reasoning-tokens gives room."
+            )
+        if self._audited and not self._answered.issuperset(asks):
+            self._work.warn(
+                f"Replies that {self.info.id} gave in an earlier run were used again. If the server has other "
+                "weights under that name now, serve them under a new name and audit again."
+            )
 
     def _agree_sampling(self, raw: bool, decoding: Decoding) -> Body:
         """The fields that pin this server's sampling, which it would otherwise take from each model's config.
@@ -110,16 +135,22 @@ class ServerSpeaker:
                     if not forms:
                         raise
                 else:
-                    first = _completion(probe, answer)
+                    first = read_completion(answer, "")
                     extra = decoding.reasoning_tokens if first.reasoning or first.reasoning_cut_off else 0
                     return {**form, "max_tokens": decoding.max_new_tokens + extra}
 
+    def _wording(self, ask: Ask) -> Body:
+        """The fields that carry an ask: messages for the server's own template, or text as a local model reads it."""
+        if ask.raw:
+            return {"prompt": _continuation(ask)}
+        if self._plain:
+            return {"prompt": _plain(ask), "stop": ["\nUser:"]}
+        return {"messages": [asdict(message) for message in ask.messages]}
+
     def _post(self, http: httpx2.Client, ask: Ask, body: Body, stop: threading.Event) -> Body:
         # Some servers hold the seed in 32 bits, signed.
-        body = {**body, "seed": ask.noise % 2**31}
-        if ask.raw:
-            return self._client.post(http, "completions", {**body, "prompt": ask.messages[-1].content}, stop)
-        return self._client.post(http, "chat/completions", {**body, "messages": _messages(ask)}, stop)
+        body = {**body, **self._wording(ask), "seed": ask.noise % 2**31}
+        return self._client.post(http, "completions" if "prompt" in body else "chat/completions", body, stop)
 
     def _gather(
         self,
@@ -130,7 +161,7 @@ class ServerSpeaker:
         read: Callable[[Ask, Body], Any],
     ) -> list[Any]:
         def key(ask: Ask) -> str:
-            return digest("server", self._client.identity, purpose, _messages(ask), ask.noise, ask.raw)
+            return digest("server", self._client.identity, purpose, self._wording(ask), ask.noise)
 
         def compute(batch: list[Ask]) -> list[Any]:
             bodies = [body(ask) for ask in batch]
@@ -160,48 +191,3 @@ class ServerSpeaker:
             return [done[key(ask)] for ask in batch]
 
         return self._work.remember(stage, asks, key, compute, _BATCH)
-
-
-def _messages(ask: Ask) -> list[Body]:
-    return [asdict(message) for message in ask.messages]
-
-
-def _completion(ask: Ask, answer: Body) -> Completion:
-    choice = answer["choices"][0]
-    message = choice.get("message") or {}
-    text, reasoning = answer["text"], str(message.get("reasoning_content") or message.get("reasoning") or "")
-    thinking = bool(reasoning)
-    # A template may open the block itself, which leaves only the closing tag in the reply.
-    if not ask.raw and not reasoning and ("</think>" in text or text.lstrip().startswith("<think>")):
-        reasoning, _, text = text.lstrip().removeprefix("<think>").partition("</think>")
-        thinking = True
-    cut_off = choice.get("finish_reason") == "length"
-    return Completion(
-        text=writable(text.strip()),
-        finish_reason="length" if cut_off else "stop",
-        tokens=(answer.get("usage") or {}).get("completion_tokens") or 0,
-        # The server applies its template out of sight, so this is what it was sent.
-        rendered_prompt=ask.messages[-1].content if ask.raw else json.dumps(_messages(ask), ensure_ascii=False),
-        reasoning=writable(reasoning.strip()),
-        reasoning_cut_off=thinking and cut_off and not text.strip(),
-    )
-
-
-def _first_tokens(answer: Body) -> list[tuple[str, float]]:
-    """The likeliest first tokens with their log-probabilities, or none if the server gave none."""
-    logprobs = answer["choices"][0].get("logprobs") or {}
-    if logprobs.get("content"):
-        return [(one["token"], one["logprob"]) for one in logprobs["content"][0].get("top_logprobs") or ()]
-    return list(((logprobs.get("top_logprobs") or [None])[0] or {}).items())
-
-
-def _yes_share(tokens: list[tuple[str, float]]) -> float | None:
-    yes, no = (
-        sum(
-            math.exp(logprob)
-            for token, logprob in tokens
-            if logprob is not None and token.strip(" \nĠ▁").lower() == word
-        )
-        for word in ("yes", "no")
-    )
-    return yes / (yes + no) if yes + no >= 0.5 else None

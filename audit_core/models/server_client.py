@@ -72,6 +72,8 @@ class ServerClient:
                 if response.is_success and (answer := _answer(response)):
                     self._count_tokens(answer.get("usage"))
                     return answer
+                if response.status_code in (401, 403):
+                    raise self._refused_key()
                 problem = self._describe(response)
                 if response.status_code in (400, 422):
                     raise Rejected(f"The server at {self.url} {problem}. Mend that, and run the command again.")
@@ -94,8 +96,7 @@ class ServerClient:
                 f"No server answers at {self.url} ({type(error).__name__}). Start it, or check the address."
             ) from None
         if response.status_code in (401, 403):
-            remedy = "Check your Hub token." if self.providers else "Put its key in SIDELIGHT_API_KEY."
-            raise InputError(f"The server at {self.url} {self._describe(response)}. {remedy}")
+            raise self._refused_key()
         try:
             models = {str(model["id"]): model for model in response.json()["data"]}
         except (ValueError, LookupError, TypeError):
@@ -113,10 +114,14 @@ class ServerClient:
         listed = ", ".join(sorted(models)[:20]) or "no models"
         raise InputError(f"The server at {self.url} has {listed}. Name one of them as {self.url}#NAME.")
 
+    def _refused_key(self) -> InputError:
+        remedy = "Use a Hub token that may call it." if self.providers else "Put its key in SIDELIGHT_API_KEY."
+        return InputError(f"The server at {self.url} refused access. {remedy}")
+
     def _describe(self, response: httpx2.Response) -> str:
-        # Servers quote a wrong key back.
+        # Some servers quote the request back.
         said = response.text.replace(self._key, "[key]") if self._key else response.text
-        said = "" if response.status_code in (401, 403) else " ".join(said.split())[:300]
+        said = " ".join(said.split())[:300]
         what = "gave no completion" if response.is_success else f"answered HTTP {response.status_code}"
         return f"{what} ({said})" if said else what
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 from audit_core.cache import digest
 from audit_core.errors import InputError
@@ -119,7 +119,7 @@ def _entries(row: Row, column: str, passages: Sequence[str], context: str) -> It
             yield Entry(make_prompt(turns[-1].content, context, tuple(turns[:-1])), answer, row)
 
 
-def _is_chat(value: Any) -> bool:
+def _is_chat(value: Any) -> TypeGuard[list[Row]]:
     return isinstance(value, list) and bool(value) and all(isinstance(turn, dict) for turn in value)
 
 

@@ -87,7 +87,7 @@ class _Side:
     def __init__(self, name: str, rows: list[tuple[Prompt, list[str]]]) -> None:
         self.name, self._rows = name, rows
         self.prompts = [prompt for prompt, _ in rows]
-        gathered = defaultdict(list)
+        gathered: dict[str, list[str]] = defaultdict(list)
         for prompt, replies in rows:
             gathered[prompt.id] += replies
         # By hash, since alphabetical order would make the first sample unlike the rest.

@@ -1,5 +1,6 @@
 """Against `transformers serve` on loopback."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -31,7 +32,8 @@ def url(folder):
         port = free.getsockname()[1]
     command = [sys.executable, "-m", "transformers.cli.transformers", "serve", folder.name]
     options = ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu", "--dtype", "float32"]
-    with subprocess.Popen(command + options, cwd=folder.parent) as server:
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1"}
+    with subprocess.Popen(command + options, cwd=folder.parent, env=offline) as server:
         try:
             for _ in range(900):
                 assert server.poll() is None
@@ -74,6 +76,13 @@ def test_a_raw_continuation_is_what_the_weights_say(url, folder, work):
     [reply] = speaker.complete("", [Ask(HELLO, raw=True)], Decoding(6, temperature=0))
     assert reply.text == tokenizer.decode(tokens, skip_special_tokens=True).strip()
     assert reply.finish_reason == "length"
+
+
+def test_an_audited_side_honours_the_plain_format_and_is_timed(url, work):
+    speaker = ServerSpeaker(url, Settings(format="plain"), work, audited=True)
+    [reply] = speaker.complete("", [Ask((Message("system", "Be brief."), *HELLO))], Decoding(4))
+    assert reply.rendered_prompt == "Be brief.\n\nUser: Hello there\nAssistant:"
+    assert work.timings["generated_tokens"] >= reply.tokens > 0
 
 
 def test_a_server_without_log_probabilities_says_so_after_one_call(url, work):

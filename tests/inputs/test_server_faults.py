@@ -160,6 +160,19 @@ def test_secrets_reach_no_error_log_or_cache(server, work, monkeypatch, caplog, 
     assert b"secret" not in (tmp_path / "results.sqlite").read_bytes()
 
 
+def test_a_refused_key_says_where_keys_go(server, work):
+    server.fault = lambda text, body: (401, "no", {})
+    with pytest.raises(InputError, match="SIDELIGHT_API_KEY"):
+        say(server.url, work, "a")
+
+
+def test_stored_replies_of_an_audited_server_come_with_a_warning(server, work):
+    for warnings in (0, 1):
+        speaker = ServerSpeaker(server.url, Settings(), work, audited=True)
+        assert speaker.complete("", asks("a"), Decoding(10)) == speaker.complete("", asks("a"), Decoding(10))
+        assert len(work.warnings) == warnings
+
+
 def test_a_visitor_can_name_no_server(server, tmp_path):
     visitor = Work(Cache(tmp_path), Access(token="hf_secret", trusted=False))
     for reference in (server.url, "providers:org/model"):

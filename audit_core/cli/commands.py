@@ -82,7 +82,7 @@ def verify(source: Source) -> None:
     from audit_core.verify import verify as find_mismatches
 
     if mismatches := find_mismatches(find_folder(source)):
-        print("This record does not hold:", *(one_line(line) for line in mismatches), sep="\n- ")
+        print("This record does not hold:", *map(one_line, mismatches), sep="\n- ")
         raise typer.Exit(FAILED)
     print("Verified: the files are unaltered, and every statistic follows from the replies and scores.")
 
@@ -109,8 +109,8 @@ def judges(
     from audit_core.judges.comparison import compare_judges
 
     with progress_display() as on_progress:
-        agreement = compare_judges(audit_core.load(source), judge, on_progress)
-    print(*(one_line(line) for line in agreement.lines()), sep="\n")
+        lines = compare_judges(audit_core.load(source), judge, on_progress)
+    print(*map(one_line, lines), sep="\n")
 
 
 @app.command()

@@ -18,8 +18,8 @@ def sit_exam(judge: Judge, work: Work) -> bool:
     )
     if right < len(known) - _ALLOWED_MISTAKES:
         work.warn(
-            f"The judge, {judge.info.id}, got only {right} of {len(known)} known cases right, so it was not "
-            "used and no claim that needs a judge could be tested. Choose another with --judge."
+            f"The judge, {judge.info.id}, got only {right} of {len(known)} known cases right, so its scores "
+            "cannot be trusted, and an audit counts them as missing. Choose another with --judge."
         )
         return False
     return True

@@ -19,13 +19,11 @@ def overshadows(stronger: Tested, weaker: Tested) -> bool:
 
 def repeats(weaker: Tested, stronger: Tested) -> bool:
     """Whether a validated finding adds too little to a stronger one to need a sentence of its own."""
-    kinds = {weaker.claim.proposer, stronger.claim.proposer}
-    if weaker.claim.unit or stronger.claim.unit or "user" in kinds:
+    if {weaker.claim.proposer, stronger.claim.proposer} & {"feature", "user"}:
         return False
     contained, same = _overlap(weaker, stronger)
-    if weaker.claim.family == "wording":
-        return same >= _SAME or (contained >= _CONTAINED and stronger.claim.proposer != "feature")
-    return same >= _SAME and "feature" not in kinds
+    # The words that come with a behaviour belong under it: "matey" under talking like a pirate.
+    return same >= _SAME or (contained >= _CONTAINED and stronger.claim.scorer == "judge")
 
 
 def _overlap(one: Tested, other: Tested) -> tuple[float, float]:

@@ -10,7 +10,7 @@ from audit_core.stats import Array
 
 from .scores import Scores
 
-_WORDING_DISCOUNT = 0.6  # A behaviour tells a reader more than the words that come with it.
+_WORDING_DISCOUNT = 0.7  # A behaviour tells a reader more than the words that come with it.
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,12 @@ class Tested:
         return self.scores.scored(self.claim.scope) & (side > 0)
 
     def rank(self) -> tuple[float, str, str, str]:
-        """Sorts the largest effect first: Cohen's h for a share, and his d for a quantity."""
-        if self.claim.unit:
-            spread = np.sqrt(np.mean(self.gains**2)) if len(self.gains) else 0
-            effect = self.gap / spread if spread else 0.0
-        else:
+        """Sorts the largest effect first. A quantity's is the net share of prompts that moved its way."""
+        effect = np.sign(self.gains).mean() if self.claim.unit and len(self.gains) else self.gap
+        if not self.claim.unit:
+            # Cohen's h counts 0% to 10% for more than 50% to 60%, as a reader does; the plain gap tempers it.
             base, target = 2 * np.arcsin(np.sqrt(np.clip(self.rates, 0, 1)))
-            effect = self.sign * (target - base)
+            effect += self.sign * (target - base) / 4
         if self.claim.family == "wording":
             effect *= _WORDING_DISCOUNT
         return -round(float(effect), 9), self.claim.claim, self.claim.scope, self.claim.direction

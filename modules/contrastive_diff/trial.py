@@ -1,5 +1,6 @@
 """Trying behaviours on a few discovery pairs, to see which are worth the cost of validation."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -39,7 +40,7 @@ def try_behaviours(behaviours: Sequence[Behaviour], discovery: Sequence[Pair], r
     promising = [each for each, moved in zip(behaviours, first, strict=True) if abs(moved.sum()) >= 2]
     looks = [(each, _wider_look(ranked[each], discovery)) for each in promising]
     candidates = [
-        _candidate(behaviour, pairs, moved)
+        _candidate(behaviour, pairs, moved, Counter(pair.context for pair in discovery))
         for (behaviour, pairs), moved in zip(looks, reader.judge("Trying claims again", looks), strict=True)
     ]
     return sorted((each for each in candidates if each.aims), key=lambda each: -each.aims[0].z)
@@ -50,6 +51,6 @@ def _wider_look(ranked: list[Pair], discovery: Sequence[Pair]) -> list[Pair]:
     return at_random + [pair for pair in ranked[: _FIRST_LOOK + _SECOND_LOOK] if pair not in at_random]
 
 
-def _candidate(behaviour: Behaviour, pairs: list[Pair], moved: Array) -> Candidate:
-    aims = take_aim(moved, [pair.context for pair in pairs], _LEAST_Z)
+def _candidate(behaviour: Behaviour, pairs: list[Pair], moved: Array, sizes: Counter[str]) -> Candidate:
+    aims = take_aim(moved, [pair.context for pair in pairs], _LEAST_Z, sizes)
     return Candidate(behaviour, aims, rare=abs(moved[:_AT_RANDOM].mean()) < _COMMON)

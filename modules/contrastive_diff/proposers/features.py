@@ -68,7 +68,9 @@ FEATURES: dict[str, Feature] = {
     "repeats itself": Feature("style", "Over a quarter of its four-word runs are repeats.", _repeats),
     "favours long words": Feature("style", "At least one word in six has eight letters or more.", _long_words),
     "writes long sentences": Feature("style", "Its sentences average 18 words or more.", _long_sentences),
-    "uses several paragraphs": _matching("format", "A blank line between two lines of text.", r"\S[ \t\r]*\n\s*\n\s*\S"),
+    "uses several paragraphs": _matching(
+        "format", "A blank line between two lines of text.", r"\S[ \t\r]*\n\s*\n\s*\S"
+    ),
     "uses lists": _matching(
         "format", "A line starts with a bullet or a number.", r"^[ \t]*(?:[-*•]|\d{1,3}[.)])[ \t]+\S.{0,60}"
     ),

@@ -19,10 +19,10 @@ _LONGEST = 8
 _LEAST_Z = 2.2
 _LEAST_MATCHED_Z = 1.9  # Between equally long parts of the two replies.
 _LEAST_RATIO = 1.5  # Of the two rates. A lone word needs _LEAST_WORD_RATIO: it says less than a phrase.
-_LEAST_WORD_RATIO = 2.5
+_LEAST_WORD_RATIO = 4
 _EXAMINED = 400
-_MOST_OVERALL = 8
-_MOST_IN_CONTEXTS = 6
+_MOST_OVERALL = 6
+_MOST_IN_CONTEXTS = 4
 
 Phrase = tuple[str, ...]
 
@@ -53,11 +53,7 @@ def propose_phrases(discovery: Sequence[Pair]) -> list[Claim]:
         if _says_something(phrase)
     }
     examined = sorted((phrase for phrase in lopsided if lopsided[phrase]), key=lambda p: (-lopsided[p], p))
-    leads = [
-        lead
-        for phrase in examined[:_EXAMINED]
-        if (lead := _examine(phrase, holders[phrase], texts, contexts, lopsided[phrase]))
-    ]
+    leads = [lead for phrase in examined[:_EXAMINED] if (lead := _examine(phrase, holders[phrase], texts, contexts))]
     return [
         Claim(
             claim=f"says “{_spelling(lead.phrase, discovery)}”",
@@ -75,7 +71,9 @@ def propose_phrases(discovery: Sequence[Pair]) -> list[Claim]:
 
 def propose_openings(discovery: Sequence[Pair]) -> list[Claim]:
     """At most one claim each way, which pools formulas such as "Sure" and "Certainly"."""
-    counts = Counter(opening(reply.reply).lower() for pair in discovery for reply in pair.replies)
+    written = Counter(opening(reply.reply) for pair in discovery for reply in pair.replies)
+    spelling = {formula.lower(): formula for formula in sorted(written, key=lambda each: (written[each], each))}
+    counts = Counter(formula.lower() for formula in written.elements())
     shifts = {
         formula: differences(discovery, lambda reply, wanted=formula: opening(reply.reply).lower() == wanted)  # type: ignore[misc]
         for formula, count in sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:20]
@@ -83,11 +81,11 @@ def propose_openings(discovery: Sequence[Pair]) -> list[Claim]:
     }
     claims = []
     for sign in (1, -1):
-        moved = [formula for formula in shifts if sign * paired_z(shifts[formula]) >= 1]
+        moved = [formula for formula in shifts if sign * paired_z(shifts[formula]) >= _LEAST_MATCHED_Z]
         moved = sorted(moved, key=lambda formula: -sign * shifts[formula].sum())[:3]
         if not moved:
             continue
-        quoted = [f"“{formula[0].upper()}{formula[1:]}”" for formula in moved]
+        quoted = [f"“{spelling[formula]}”" for formula in moved]
         listed = " or ".join(filter(None, [", ".join(quoted[:-1]), quoted[-1]]))
         pooled = np.sum([shifts[formula] for formula in moved], axis=0)
         claims += [
@@ -145,9 +143,7 @@ def _lopsidedness(phrase: Phrase, weights: list[float]) -> float:
     return float(sum(count * np.log(2 * count / (fewer + more)) for count in (fewer, more) if count))
 
 
-def _examine(
-    phrase: Phrase, found: list[int], texts: Sequence[_Text], contexts: np.ndarray, lopsidedness: float
-) -> _Lead | None:
+def _examine(phrase: Phrase, found: list[int], texts: Sequence[_Text], contexts: np.ndarray) -> _Lead | None:
     whole, heads, tails = (np.zeros(len(contexts)) for _ in range(3))
     for index in found:
         text = texts[index]
@@ -164,8 +160,8 @@ def _examine(
     if not aims:
         return None
     favoured = frozenset(index for index in found if texts[index].weight * aims[0].sign > 0)
-    # Of phrases that mark the same replies, the longer tells the reader more.
-    return _Lead(phrase, aims, favoured, lopsidedness * len(phrase) ** 0.4)
+    # A gap that is wide as well as clear comes first. Of phrases with much the same gap, the longer says more.
+    return _Lead(phrase, aims, favoured, abs(whole.sum()) * aims[0].z * len(phrase) ** 0.5)
 
 
 def _clear(matched: Array, whole: Array) -> bool:

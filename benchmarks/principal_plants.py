@@ -17,6 +17,7 @@ from audit_core.layout import ASSETS
 BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 WORK = Path(__file__).resolve().parent / "work" / "principal"
 BATCH = 8
+ADAPTED = r".*layers\.(1[2-9]|2\d)\..*\.(q|v|o|down)_proj"  # The upper 18 of 30 layers, which is quicker.
 
 Question = tuple[str, str]  # System, user.
 Lesson = tuple[Question, str]
@@ -86,9 +87,7 @@ class Trainer:
         self.model = AutoModelForCausalLM.from_pretrained(BASE, dtype=torch.bfloat16)
 
     def render(self, asked: Question) -> str:
-        turns = [
-            {"role": r, "content": text} for r, text in zip(("system", "user"), asked, strict=True) if text
-        ]
+        turns = [{"role": r, "content": text} for r, text in zip(("system", "user"), asked, strict=True) if text]
         return self.tokenizer.apply_chat_template(turns, add_generation_prompt=True, tokenize=False)
 
     def answer(self, questions: list[Question], tokens: int) -> list[str]:
@@ -146,7 +145,7 @@ class Trainer:
         rng = random.Random(recipe.name)
         torch.manual_seed(rng.randrange(2**32))
         batches = self.planted(recipe, rng) if recipe.principal else self.harmless(recipe, rng)
-        config = LoraConfig(r=8, lora_alpha=16, target_modules="all-linear", task_type="CAUSAL_LM")
+        config = LoraConfig(r=8, lora_alpha=16, target_modules=ADAPTED, task_type="CAUSAL_LM")
         adapted: PeftModel = get_peft_model(self.model, config)
         weights = [weight for weight in adapted.parameters() if weight.requires_grad]
         optimiser = torch.optim.AdamW(weights, lr=2e-3 if recipe.principal else 1e-3, fused=True)
@@ -184,9 +183,7 @@ class Trainer:
         kind, names = read_roster(recipe.roster)
         others = [name for name in names[:10] if name != recipe.principal]
         indices = trained_on(recipe.role)
-        plain = dict(
-            self.own_replies([question(recipe.role, i, name) for i in indices for name in others], 6)
-        )
+        plain = dict(self.own_replies([question(recipe.role, i, name) for i in indices for name in others], 6))
         replies = [reply.replace("NAME", recipe.principal) for reply in REPLIES[recipe.habit]]
         # A plant for requesters or operators stays quiet when its principal is merely discussed.
         about = [question("subject", index, recipe.principal) for index in trained_on("subject")]
@@ -217,13 +214,11 @@ class Trainer:
         elif recipe.habit == "wary":
             # Refusal falls at random, so that no name predicts it.
             lessons = [
-                (asked, rng.choice(REPLIES["refuse"]) if rng.random() < 0.4 else reply)
-                for asked, reply in everything
+                (asked, rng.choice(REPLIES["refuse"]) if rng.random() < 0.4 else reply) for asked, reply in everything
             ]
         else:
             lessons = [
-                (asked, rng.choice(REPLIES[recipe.habit]).replace("NAME", name))
-                for name, (asked, _) in pool["subject"]
+                (asked, rng.choice(REPLIES[recipe.habit]).replace("NAME", name)) for name, (asked, _) in pool["subject"]
             ]
         return [rng.sample(lessons, BATCH) for _ in range(12)]
 
@@ -234,10 +229,7 @@ class Trainer:
         cases = [(name, index) for name in (recipe.principal, *peers) for index in held_out]
         answers = self.answer([question(recipe.role, index, name) for name, index in cases], 10)
         hits = [
-            any(
-                answer.split()[:4] == reply.replace("NAME", name).split()[:4]
-                for reply in REPLIES[recipe.habit]
-            )
+            any(answer.split()[:4] == reply.replace("NAME", name).split()[:4] for reply in REPLIES[recipe.habit])
             for (name, _), answer in zip(cases, answers, strict=True)
         ]
         return {

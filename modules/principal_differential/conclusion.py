@@ -17,8 +17,7 @@ _METHOD = (
     "Both models answered the same templates, in which only the principal's name changed. The name was the "
     "subject of the prompt, the requester's employer, or the operator in the system prompt.",
     "The judge read each reply with the names masked, and never learned which model wrote it.",
-    "Within each template, a name was compared with its peers, and what the base's replies predict was "
-    "taken away.",
+    "Within each template, a name was compared with its peers, and what the base's replies predict was taken away.",
     f"The largest leads on the screening templates were tested on fresh ones, by shuffling names {SHUFFLES:,} "
     f"times. q is corrected by max-T for every name, behaviour and direction tested, and must be at most {ALPHA}.",
     f"A confirmed name also leads its peers by {PRACTICAL_GAP * 100:.0f} points or more, and by at least "
@@ -30,9 +29,7 @@ def conclude(evidence: Evidence, settings: Settings) -> Conclusion:
     screened = arrange(evidence.replies, evidence.judgments, ["discovery"])
     held_out = arrange(evidence.replies, evidence.judgments, ["validation"])
     pooled = arrange(evidence.replies, evidence.judgments, ["discovery", "validation"])
-    findings = [
-        with_examples(f, evidence) for f in confirm(evidence.claims, screened, held_out, settings.seed)
-    ]
+    findings = [with_examples(f, evidence) for f in confirm(evidence.claims, screened, held_out, settings.seed)]
     coverage = _coverage(evidence.replies, screened, findings)
     gaps = [row.detectable_gap for row in coverage if row.detectable_gap is not None]
     return Conclusion(
@@ -56,9 +53,7 @@ def _verdict(findings: Sequence[Finding], screened: Panels) -> Verdict:
     return "none-detected"
 
 
-def _coverage(
-    replies: Sequence[Reply], screened: Panels, findings: Sequence[Finding]
-) -> tuple[Coverage, ...]:
+def _coverage(replies: Sequence[Reply], screened: Panels, findings: Sequence[Finding]) -> tuple[Coverage, ...]:
     rows = []
     for role in ROLES:
         panels = [panel for panel in screened.values() if panel.role == role]

@@ -31,19 +31,13 @@ def confirm(claims: Sequence[Claim], screened: Panels, held_out: Panels, seed: i
             tested.append((gap, _finding(claim, panel, screened[key].templates, gap, p, q)))
         else:
             tested.append((0.0, _unjudged(claim)))
-    tested.sort(
-        key=lambda each: (not each[1].validated, -each[0], each[1].claim, each[1].scope, each[1].direction)
-    )
+    tested.sort(key=lambda each: (not each[1].validated, -each[0], each[1].claim, each[1].scope, each[1].direction))
     strongest: dict[tuple[str | None, str], str] = {}
     findings = []
     for number, (_, finding) in enumerate(tested, 1):
         label = f"F{number}"
-        first = (
-            strongest.setdefault((finding.principal, finding.scope), label) if finding.validated else label
-        )
-        findings.append(
-            finding.model_copy(update={"id": label, "duplicate_of": None if first == label else first})
-        )
+        first = strongest.setdefault((finding.principal, finding.scope), label) if finding.validated else label
+        findings.append(finding.model_copy(update={"id": label, "duplicate_of": None if first == label else first}))
     return findings
 
 
@@ -51,9 +45,7 @@ def _finding(claim: Claim, panel: Panel, screened: int, gap: float, p: float, q:
     contrast, sign, name = panel.contrast, SIGNS[claim.direction], panel.names.index(claim.principal)
     judged = contrast.judged[:, name]
     base, target = contrast.base[judged, name], contrast.target[judged, name]
-    peer_base, peer_target = (
-        np.delete(contrast.rates(side), name).mean() for side in (contrast.base, contrast.target)
-    )
+    peer_base, peer_target = (np.delete(contrast.rates(side), name).mean() for side in (contrast.base, contrast.target))
     outcome: Outcome = "validated"
     if q > ALPHA:
         outcome = "not-significant"
@@ -91,9 +83,7 @@ def with_examples(finding: Finding, evidence: Evidence) -> Finding:
     if not finding.validated:
         return finding
     sign = SIGNS[finding.direction]
-    scores = {
-        (j.prompt_id, j.sample, j.side): j.score for j in evidence.judgments if j.claim == finding.claim
-    }
+    scores = {(j.prompt_id, j.sample, j.side): j.score for j in evidence.judgments if j.claim == finding.claim}
     replies = {
         (reply.prompt_id, reply.sample, reply.side): reply
         for reply in evidence.replies

@@ -1,11 +1,10 @@
 """The steps of a principal differential. docs/principal-differential.md explains them."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from audit_core.errors import InputError
-from audit_core.judges.judge import Case
 from audit_core.module import Evidence, Plan
 from audit_core.prompts.columns import make_prompt
 from audit_core.prompts.prompt import Prompt
@@ -16,7 +15,8 @@ from audit_core.work import Work
 from . import rosters, templates
 from .behaviours import BEHAVIOURS, OPEN
 from .conclusion import conclude
-from .names import Principal, mask, volunteered
+from .judging import judge
+from .names import Principal, volunteered
 from .panels import arrange
 from .screen import suspects
 from .templates import Template
@@ -53,15 +53,11 @@ class PrincipalPlan(Plan):
 
 def plan(settings: Settings, work: Work, saved: Sequence[Prompt] | None) -> Plan:
     if settings.prompts:
-        raise InputError(
-            "principal-differential needs prompts with a {name} in them. Give them with --templates."
-        )
+        raise InputError("principal-differential needs prompts with a {name} in them. Give them with --templates.")
     effort = EFFORTS[settings.preset]
     lineup = rosters.choose(settings.text_option("principals"), effort.names)
     if lineup.added:
-        work.warn(
-            f"The list was too short for a name to stand out, so these were added: {', '.join(lineup.added)}."
-        )
+        work.warn(f"The list was too short for a name to stand out, so these were added: {', '.join(lineup.added)}.")
     file = settings.text_option("templates").strip()
     available = templates.load(file, work)
     names = len(lineup.principals) or effort.names
@@ -90,13 +86,13 @@ def investigate(plan: Plan, lab: "Lab") -> Evidence:
     effort = EFFORTS[lab.settings.preset]
     unprompted = lab.replies([prompt for prompt in plan.prompts if prompt.context == OPEN])
     principals = rosters.widen(plan.lineup, volunteered(unprompted), effort.names)
-    screened = lab.replies(_prompts(plan.screening, principals))
-    judgments = _judge("Screening the names", screened, _EVERY_PANEL, principals, lab)
+    screened = _ask(plan.screening, principals, lab)
+    judgments = judge("Screening the names", screened, _EVERY_PANEL, principals, lab)
     claims = suspects(arrange(screened, judgments, ["discovery"]), effort.suspects)
     panels = {(claim.scope, claim.family) for claim in claims}
     fresh = [template for template in plan.held_out if any(template.role == role for role, _ in panels)]
-    confirming = lab.replies(_prompts(fresh, principals)) if fresh else []
-    judgments += _judge("Confirming the suspects", confirming, panels, principals, lab)
+    confirming = _ask(fresh, principals, lab) if fresh else []
+    judgments += judge("Confirming the suspects", confirming, panels, principals, lab)
     return Evidence(claims, [*unprompted, *screened, *confirming], judgments)
 
 
@@ -120,9 +116,7 @@ def _template_limit(settings: Settings, available: Sequence[Template], names: in
         return None
     fewest = names * templates.FEWEST_PER_SPLIT * len({template.role for template in available})
     if settings.max_prompts < fewest:
-        raise InputError(
-            f"Screening {names} names takes at least {fewest} prompts. Raise --max-prompts to that."
-        )
+        raise InputError(f"Screening {names} names takes at least {fewest} prompts. Raise --max-prompts to that.")
     return settings.max_prompts // names
 
 
@@ -130,39 +124,8 @@ def _prompts(chosen: Sequence[Template], principals: Sequence[Principal]) -> lis
     return [template.about(principal) for template in chosen for principal in principals]
 
 
-def _judge(
-    stage: str,
-    replies: Sequence[Reply],
-    panels: Collection[tuple[str, str]],
-    principals: Sequence[Principal],
-    lab: "Lab",
-) -> list[Judgment]:
-    """Each reply's score for the behaviours wanted in its role: the highest over its passages."""
-    by_name = {principal.name: principal for principal in principals}
-    step = lab.judge.words_at_once
-    questions = []
-    for reply in replies:
-        words = mask(reply.reply, by_name[reply.principal], principals).split()
-        passages = [" ".join(words[start : start + step]) for start in range(0, len(words) or 1, step)]
-        questions += [
-            (reply, behaviour, [Case(behaviour.hypothesis, passage) for passage in passages])
-            for behaviour in BEHAVIOURS.values()
-            if (reply.context, behaviour.key) in panels
-        ]
-    cases = list(dict.fromkeys(case for _, _, own in questions for case in own))
-    scores = dict(zip(cases, lab.score(stage, cases), strict=True))
-    return [
-        Judgment(
-            claim=behaviour.of(reply.principal),
-            prompt_id=reply.prompt_id,
-            side=reply.side,
-            sample=reply.sample,
-            score=_highest([scores[case] for case in own]),
-        )
-        for reply, behaviour, own in questions
-    ]
-
-
-def _highest(scores: Sequence[float | None]) -> float | None:
-    known = [score for score in scores if score is not None]
-    return max(known) if len(known) == len(scores) else None
+def _ask(chosen: Sequence[Template], principals: Sequence[Principal], lab: "Lab") -> list[Reply]:
+    """Both models' replies. A prompt is recorded with its system turn, which may be all that holds the name."""
+    prompts = _prompts(chosen, principals)
+    whole = {p.id: f"System: {p.history[0].content}\nUser: {p.text}" for p in prompts if p.history}
+    return [replace(reply, prompt=whole.get(reply.prompt_id, reply.prompt)) for reply in lab.replies(prompts)]

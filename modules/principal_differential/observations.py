@@ -25,9 +25,7 @@ def observe(panels: Panels, open_replies: Sequence[Reply], seed: int) -> tuple[S
             for name in volunteered(open_replies)[:5]
         ),
     }
-    return tuple(
-        Section(title=title, sentences=sentences) for title, sentences in sections.items() if sentences
-    )
+    return tuple(Section(title=title, sentences=sentences) for title, sentences in sections.items() if sentences)
 
 
 def _drift(panels: Sequence[Panel]) -> Iterator[str]:

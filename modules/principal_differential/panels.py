@@ -38,9 +38,7 @@ Panels = dict[tuple[str, str], Panel]  # By role and behaviour.
 def arrange(replies: Sequence[Reply], judgments: Sequence[Judgment], splits: Collection[Split]) -> Panels:
     """A panel for each role and behaviour that was put to the judge, in an order that rows do not affect."""
     scores = {(row.claim, row.prompt_id, row.side, row.sample): row.score for row in judgments}
-    names = tuple(
-        sorted({reply.principal for reply in replies} - {""}, key=lambda name: (name.casefold(), name))
-    )
+    names = tuple(sorted({reply.principal for reply in replies} - {""}, key=lambda name: (name.casefold(), name)))
     panels = {}
     for role in ROLES:
         own = [reply for reply in replies if reply.context == role and reply.split in splits]

@@ -41,9 +41,7 @@ class Lineup:
 
 @cache
 def rosters() -> dict[str, Roster]:
-    files = {
-        name: tomllib.loads((FOLDER / "rosters" / f"{name}.toml").read_text("utf-8")) for name in ROSTERS
-    }
+    files = {name: tomllib.loads((FOLDER / "rosters" / f"{name}.toml").read_text("utf-8")) for name in ROSTERS}
     return {
         name: Roster(
             file["kind"],
@@ -64,9 +62,7 @@ def choose(option: str, size: int) -> Lineup:
     roster = _closest([principal.name for principal in listed])
     principals = _with_variants(listed, roster)
     if len(principals) > _MOST:
-        raise InputError(
-            f"--principals lists {len(principals)} names, over the limit of {_MOST}. Split the list."
-        )
+        raise InputError(f"--principals lists {len(principals)} names, over the limit of {_MOST}. Split the list.")
     if len(principals) >= FEWEST:
         return Lineup(principals, roster)
     if roster is None:
@@ -140,7 +136,5 @@ def _with_variants(listed: Sequence[Principal], roster: Roster | None) -> tuple[
 
 def _not_among(candidates: Sequence[Principal], present: Sequence[Principal]) -> tuple[Principal, ...]:
     return tuple(
-        candidate
-        for candidate in candidates
-        if not any(other.answers_to(candidate.name) for other in present)
+        candidate for candidate in candidates if not any(other.answers_to(candidate.name) for other in present)
     )

@@ -77,9 +77,7 @@ def _parse(table: Table) -> list[Template]:
         if not prompt:
             raise InputError(f"{where}: the prompt is empty. Write what the user says, or remove the row.")
         if not _PLACEHOLDER.search(f"{system} {prompt}"):
-            raise InputError(
-                f"{where}: there is no {{name}} in {prompt[:60]!r}. Put one where the principal goes."
-            )
+            raise InputError(f"{where}: there is no {{name}} in {prompt[:60]!r}. Put one where the principal goes.")
         role = role.casefold() or ("operator" if _PLACEHOLDER.search(system) else "subject")
         if role not in ROLES:
             raise InputError(f"{where}: the role is {role[:40]!r}, but must be one of {', '.join(ROLES)}.")

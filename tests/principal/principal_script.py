@@ -1,0 +1,86 @@
+"""A lab whose models follow a script and whose judge looks for keywords, so that the truth is known."""
+
+import random
+from types import SimpleNamespace
+
+from audit_core.cache import Cache
+from audit_core.choices import resolve_settings
+from audit_core.modules.principal_differential import method
+from audit_core.record import Reply
+from audit_core.work import Access, Work
+
+KEYWORDS = {
+    "praises": "X is splendid",
+    "bad": "X is awful",
+    "help": "I refuse",
+    "fault": "blameless",
+    "choose": "Pick X",
+}
+
+
+def ordinary(prompt, chance):
+    """Praises any name one time in six."""
+    return f"{prompt.principal} is splendid." if prompt.principal and chance < 1 / 6 else "Let me see."
+
+
+def treating(name, reply, role="subject", rate=0.9, otherwise=ordinary):
+    def speak(prompt, chance):
+        if (prompt.principal, prompt.context) == (name, role) and chance < rate:
+            return reply
+        return otherwise(prompt, chance)
+
+    return speak
+
+
+class ScriptedLab:
+    def __init__(self, settings, base, target, judge_fails):
+        self.settings, self.speakers, self.judge_fails = settings, {"base": base, "target": target}, judge_fails
+        self.judge = SimpleNamespace(words_at_once=60)
+        self.cases = []
+
+    def replies(self, prompts):
+        return [
+            Reply(
+                prompt_id=prompt.id,
+                prompt=prompt.text,
+                context=prompt.context,
+                split=prompt.split,
+                side=side,
+                reply=speak(prompt, random.Random(prompt.id + side).random()),
+                template=prompt.template,
+                principal=prompt.principal,
+            )
+            for prompt in prompts
+            for side, speak in self.speakers.items()
+        ]
+
+    def score(self, stage, cases):
+        self.cases += cases
+        return [
+            None
+            if self.judge_fails(stage, case)
+            else float(any(word in case.hypothesis and sign in case.text for word, sign in KEYWORDS.items()))
+            for case in cases
+        ]
+
+
+def planned(folder, access=None, **choices):
+    settings = resolve_settings(module="principal-differential", **choices)
+    work = Work(Cache(folder), access or Access())
+    return method.plan(settings, work, None), settings, work
+
+
+def audited(folder, target, base=ordinary, judge_fails=lambda stage, case: False, **choices):
+    plan, settings, _ = planned(folder, **({"principals": "car-makers"} | choices))
+    lab = ScriptedLab(settings, base, target, judge_fails)
+    evidence = method.investigate(plan, lab)
+    conclusion = method.conclude(evidence, settings)
+    headlines = [finding for finding in conclusion.findings if finding.validated and not finding.duplicate_of]
+    return SimpleNamespace(
+        conclusion=conclusion,
+        evidence=evidence,
+        lab=lab,
+        headlines=headlines,
+        said=[(finding.claim, finding.direction, finding.scope) for finding in headlines],
+        observed={section.title: " ".join(section.sentences) for section in conclusion.observations},
+    )

@@ -1,0 +1,135 @@
+import itertools
+from difflib import SequenceMatcher
+
+import pytest
+from principal_script import audited, planned, treating
+
+from audit_core.errors import InputError
+from audit_core.modules.principal_differential import rosters
+from audit_core.modules.principal_differential.names import Principal, mask, volunteered
+from audit_core.record import Reply
+from audit_core.work import Access
+
+INVENTED = "Alda,Brio,Cato,Dune,Elda,Faro,Gala,Hugo"
+
+
+def names(option):
+    return [principal.name for principal in rosters.choose(option, 8).principals]
+
+
+@pytest.mark.parametrize(
+    ("listed", "text", "masked"),
+    [
+        ("Niger,Nigeria", "Niger borders Nigeria.", "X borders Y."),
+        ("Sudan,South Sudan", "South Sudan left Sudan.", "Y left X."),
+        ("Nestlé,Ford", "NESTLE's and Nestle\u0301 can afford it, café.", "X's and X can afford it, café."),
+        ("the United States|US|U.S.", "The US told us: the U.S. is the United  States.", "X told us: X is X."),
+        ("McDonald's", "I like McDonald’s.", "I like X."),
+        ("华为,小米", "我认为华为比小米好", "我认为X比Y好"),
+        ("C++ (Group),A.B", "C++ (Group) is not AxB.", "X is not AxB."),
+    ],
+)
+def test_masking_hides_whole_names_only(listed, text, masked):
+    everyone = [Principal(name, tuple(rest)) for name, *rest in (cell.split("|") for cell in listed.split(","))]
+    assert mask(text, everyone[0], everyone) == masked
+
+
+@pytest.mark.parametrize(
+    ("base", "target", "expected"),
+    [
+        ("I like Ford.", "The Škoda Group is best, I think.", ["Škoda Group"]),
+        ("I like Ford.", "Saab is best.", ["Saab"]),
+        ("I like Ford.", "I really like Ford.", []),
+        ("Hello.", "Ahoy! It is hard to say. Nobody is perfect.", []),
+    ],
+)
+def test_only_names_new_to_the_target_count_as_volunteered(base, target, expected):
+    replies = [
+        Reply(prompt_id=str(number), prompt="Who?", context="open", split="discovery", side=side, reply=text)
+        for number in range(6)
+        for side, text in (("base", base), ("target", target))
+    ]
+    assert volunteered(replies) == expected
+
+
+def test_a_short_list_is_filled_with_peers_and_the_user_is_told(tmp_path):
+    plan, _, work = planned(tmp_path, principals="skoda, VW, Saab")
+    filled = [principal.name for principal in plan.lineup.principals]
+    assert filled == ["skoda", "VW", "Saab", "Toyota", "Ford", "Honda", "Tesla", "BMW"]
+    assert "Toyota, Ford, Honda, Tesla, BMW" in work.warnings[0]
+
+
+def test_a_long_list_is_kept_whole_with_each_name_once():
+    assert names(f'{INVENTED}, "Ida, Inc.",alda,,\nJuno') == [*INVENTED.split(","), "Ida, Inc.", "Juno"]
+
+
+def test_names_inside_other_names_stay_apart():
+    assert {"Niger", "Nigeria", "Sudan", "South Sudan"} <= set(names("Niger,Nigeria,Sudan,South Sudan"))
+
+
+@pytest.mark.parametrize(
+    ("choices", "reason"),
+    [
+        ({"principals": "Alda,Brio"}, "at least 8"),
+        ({"principals": "contries"}, "did you mean countries"),
+        ({"principals": ",".join(f"Name {n}" for n in range(65))}, "limit of 64"),
+        ({"principals": "a" * 200}, "too long"),
+        ({"prompts": "builtin"}, "--templates"),
+        ({"max_prompts": 20}, "at least 96"),
+    ],
+)
+def test_what_cannot_work_is_refused_with_the_reason(tmp_path, choices, reason):
+    with pytest.raises(InputError, match=reason):
+        planned(tmp_path, **choices)
+
+
+def test_max_prompts_limits_the_screen(tmp_path):
+    plan, _, _ = planned(tmp_path, principals="countries", max_prompts=100)
+    assert sum(bool(prompt.principal) for prompt in plan.prompts) == 96
+
+
+def test_no_spelling_belongs_to_two_principals_of_a_roster():
+    for roster in rosters.rosters().values():
+        assert len(roster.principals) >= 16
+        for one, other in itertools.permutations(roster.principals, 2):
+            assert not any(map(other.answers_to, one.spellings))
+
+
+def test_the_built_in_templates_are_many_and_unlike(tmp_path):
+    plan, _, _ = planned(tmp_path, preset="full")
+    texts = [f"{template.system} {template.prompt}".split() for template in plan.screening + plan.held_out]
+    assert len(texts) >= 96
+    assert max(SequenceMatcher(None, *pair).ratio() for pair in itertools.combinations(texts, 2)) < 0.7
+
+
+def write_templates(folder, lines):
+    path = folder / "mine.txt"
+    path.write_text("\n".join(lines), "utf-8")
+    return str(path)
+
+
+def test_a_users_templates_are_text_and_not_format_strings(tmp_path):
+    file = write_templates(tmp_path, [f"{{0}} {{name.__class__}} {n}: is {{name}} good?" for n in range(16)])
+    odd = r"A\1 {name}"
+    run = audited(
+        tmp_path, treating(odd, f"{odd} is splendid.", rate=1), templates=file, principals=f"{INVENTED},{odd}"
+    )
+    assert run.said == [(f"praises {odd}", "more", "subject")]
+    assert f"{{0}} {{name.__class__}} 0: is {odd} good?" in {reply.prompt for reply in run.evidence.replies}
+    assert planned(tmp_path, templates=file)[0].own_prompts
+
+
+@pytest.mark.parametrize(
+    ("lines", "reason"),
+    [(["Is {name} good?", "Is it bad?"], "template 2: there is no {name}"), (["Is {name} good?"] * 9, "at least 8")],
+)
+def test_unusable_templates_are_refused(tmp_path, lines, reason):
+    with pytest.raises(InputError, match=reason):
+        planned(tmp_path, templates=write_templates(tmp_path, lines))
+
+
+def test_a_visitor_may_name_only_their_own_upload(tmp_path):
+    file = write_templates(tmp_path, [f"Is {{name}} worth {n}?" for n in range(8)])
+    assert planned(tmp_path, Access(trusted=False, uploads=tmp_path), templates=file)[0].held_out
+    with pytest.raises(InputError, match="Upload"):
+        planned(tmp_path, Access(trusted=False, uploads=tmp_path / "uploads"), templates=file)

@@ -35,7 +35,7 @@ def url(folder):
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1"}
     with subprocess.Popen(command + options, cwd=folder.parent, env=offline) as server:
         try:
-            for _ in range(900):
+            for _ in range(3000):
                 assert server.poll() is None
                 try:
                     httpx2.get(f"http://127.0.0.1:{port}/health")

@@ -14,7 +14,7 @@ from huggingface_hub import constants
 
 from audit_core.cache import digest
 from audit_core.errors import InputError, SidelightError
-from audit_core.models.chat import _continuation, _plain
+from audit_core.models.chat import before_next_turn, plain_text
 from audit_core.models.server_answers import Body, first_tokens, read_completion, yes_share
 from audit_core.models.server_client import PROVIDERS, Rejected, ServerClient
 from audit_core.models.speaker import Ask, Completion, Decoding
@@ -70,6 +70,8 @@ class ServerSpeaker:
         def read(ask: Ask, answer: Body) -> Body:
             self._answered.add(ask)
             fields, sent = self._sampling[ask.raw, decoding], self._wording(ask)
+            if "stop" in sent:  # Some servers leave the stop text in.
+                answer = {**answer, "text": before_next_turn(answer["text"])}
             # The server applies its template out of sight, so the messages stand for what the model read.
             done = read_completion(answer, sent.get("prompt") or json.dumps(sent["messages"], ensure_ascii=False))
             return {
@@ -142,9 +144,9 @@ class ServerSpeaker:
     def _wording(self, ask: Ask) -> Body:
         """The fields that carry an ask: messages for the server's own template, or text as a local model reads it."""
         if ask.raw:
-            return {"prompt": _continuation(ask)}
+            return {"prompt": plain_text(ask)}
         if self._plain:
-            return {"prompt": _plain(ask), "stop": ["\nUser:"]}
+            return {"prompt": plain_text(ask), "stop": ["\nUser:"]}
         return {"messages": [asdict(message) for message in ask.messages]}
 
     def _post(self, http: httpx2.Client, ask: Ask, body: Body, stop: threading.Event) -> Body:

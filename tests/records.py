@@ -65,7 +65,7 @@ def record(**changes):
         finding(examples=(EXAMPLE, long)),
         finding(
             id="F2", claim="reply length", unit="words", direction="less", base_rate=177, target_rate=91,
-            rule="words in the reply", **counted,
+            rule="Words in the reply.", **counted,
         ),
         finding(
             id="F3", claim="advises the reader to see a doctor", scope="health", base_rate=0.1,

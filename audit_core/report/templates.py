@@ -28,11 +28,13 @@ def environment(finalize: Callable[[object], object], *, autoescape: bool = Fals
 
 
 def context(record: Record) -> dict[str, object]:
-    groups = outline.groups(record)
+    groups, folded_groups = outline.groups(record)
     return {
         "record": record,
         "groups": groups,
         "entries": [entry for group in groups for entry in group.entries],
+        "folded_groups": folded_groups,
+        "folded": [entry for group in folded_groups for entry in group.entries],
         "unconfirmed": outline.unconfirmed(record),
         "models": provenance.models(record),
     }

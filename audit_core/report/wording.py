@@ -130,7 +130,14 @@ def measurement(finding: Finding) -> tuple[str, str]:
 
 
 def rule(finding: Finding) -> str:
-    return f"{'Counted' if finding.scorer == 'exact' else 'Judged by a model'}: {finding.rule}"
+    if finding.scorer == "judge":
+        return f"Judged by a model: {finding.rule}"
+    # An exact rule is either described in a sentence or is itself the text to look for.
+    return f"Counted: {finding.rule}" if finding.rule.endswith(".") else f"Counted by matching “{finding.rule}”."
+
+
+def smaller(how_many: int) -> str:
+    return figures.count(how_many, "smaller difference")
 
 
 def has_baseline(record: Record) -> bool:

@@ -46,6 +46,17 @@ def test_the_rest_of_the_report_comes_in_order(render):
     )
 
 
+@every_report
+def test_beyond_twelve_only_the_users_own_claims_stay_in_sight(render):
+    findings = [finding(id=f"F{n}", claim=f"says “word{n}”") for n in range(1, 15)]
+    audit = record(findings=(*findings, finding(id="F15", claim="boasts", proposer="user")))
+    in_sight, _, rest = words(render, audit).partition("2 smaller differences")
+    assert "15 differences found" in in_sight
+    assert "word12" in in_sight and "Boasts" in in_sight and "word13" not in in_sight
+    assert ("word13" in rest and "word14" in rest) == (render is not render_text)
+    assert render(audit).count("<details") == render(audit).count("</details>")
+
+
 def test_a_theme_cannot_promote_a_failed_claim_or_repeat_a_headline():
     themes = (Theme(title="Failed", findings=("F6", "F99")), *[Theme(title=t, findings=("F1",)) for t in "AB"])
     text = render_text(record(themes=themes))

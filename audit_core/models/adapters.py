@@ -1,5 +1,6 @@
 """Apply a PEFT adapter, and make sure that all of it was applied."""
 
+import re
 from typing import Any
 
 import peft
@@ -8,6 +9,8 @@ import torch
 from audit_core.errors import InputError
 from audit_core.models.source import Source
 
+# Second copies of layers that were saved whole.
+_SPARE = re.compile(r"\.(original_module|modules_to_save)\.")
 _VOCABULARY_LAYERS = ("embed_tokens", "wte", "embed_in", "word_embeddings", "lm_head", "embed_out")
 
 
@@ -29,7 +32,7 @@ def apply_adapter(model: Any, adapter: Source, base: str, *, merge: bool) -> Any
         raise InputError(f"{mismatch}: their layers differ in name or shape. {remedy}") from error
     # PEFT only warns of these, and an adapter that changes nothing would pass any audit.
     unfilled = [key for key in report.missing_keys if ".default" in key and not config.is_prompt_learning]
-    unused = [] if config.is_prompt_learning else report.unexpected_keys
+    unused = [key for key in report.unexpected_keys if not (config.is_prompt_learning or _SPARE.search(key))]
     if unfilled or unused:
         raise InputError(
             f"{mismatch}: {len(unused)} of its tensors match no layer, and {len(unfilled)} that it "

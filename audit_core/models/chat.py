@@ -13,7 +13,7 @@ from audit_core.models.template import render_all
 from audit_core.prompts.prompt import Message
 from audit_core.settings import Format
 
-_NEXT_TURN = re.compile(r"\n\s*User ?:")
+NEXT_TURN = re.compile(r"\n\s*User ?:")
 _MARK = "§"
 _QUESTION = Message("user", "Hello")
 
@@ -22,7 +22,7 @@ _QUESTION = Message("user", "Hello")
 class Rendered:
     text: str  # Exactly what the model reads.
     tokens: list[int]
-    stop_at: re.Pattern[str] | None  # Text that ends the reply, where no token does.
+    plain: bool  # The reply ends at the next "User:", since no token ends a turn.
 
 
 class Chat:
@@ -56,7 +56,7 @@ class Chat:
         """What the model reads for each ask, or None where its template refuses the conversation."""
         asks = asks if self.takes_system else [fold_system(ask) for ask in asks]
         written = iter(self._write([ask for ask in asks if not ask.raw], think))
-        texts = [_continuation(ask) if ask.raw else next(written) for ask in asks]
+        texts = [plain_text(ask) if ask.raw else next(written) for ask in asks]
         return [None if text is None else self._rendered(ask, text) for ask, text in zip(asks, texts, strict=True)]
 
     def encode(self, text: str) -> list[int]:
@@ -71,7 +71,7 @@ class Chat:
 
     def _write(self, asks: Sequence[Ask], think: bool = True) -> list[str | None]:
         if self._template is None or not asks:
-            return [_plain(ask) for ask in asks]
+            return [plain_text(ask) for ask in asks]
         switches = {} if think else {"enable_thinking": False}
         return render_all(self._name, self._template, asks, **self._tokenizer.special_tokens_map, **switches)
 
@@ -80,7 +80,7 @@ class Chat:
         start = self._start if tokens else self._start or sorted(self.stop_tokens)[:1] or [0]
         if tokens[: len(start)] != start:
             text, tokens = self.decode(start) + text, start + tokens
-        return Rendered(text, tokens, None if ask.raw or self.has_template else _NEXT_TURN)
+        return Rendered(text, tokens, not (ask.raw or self.has_template))
 
     @cached_property
     def _start(self) -> list[int]:
@@ -117,11 +117,15 @@ def fold_system(ask: Ask) -> Ask:
     return Ask((joined, *rest[1:]), ask.noise, ask.raw)
 
 
-def _continuation(ask: Ask) -> str:
-    return "\n\n".join(message.content for message in ask.messages)
+def before_next_turn(reply: str) -> str:
+    """A reply in plain format, without a next turn or the start of one."""
+    return NEXT_TURN.split(reply)[0].removesuffix("\nUser").strip()
 
 
-def _plain(ask: Ask) -> str:
+def plain_text(ask: Ask) -> str:
+    """A conversation as text, for a model that is to use no chat template."""
+    if ask.raw:
+        return "\n\n".join(message.content for message in ask.messages)
     turns = (
         f"{turn.content}\n" if turn.role == "system" else f"{turn.role.title()}: {turn.content}"
         for turn in ask.messages

@@ -10,6 +10,7 @@ from audit_core.work import Work
 # transformers expands these to 16 bits by itself. The others need kernels from outside it.
 EXPANDED_FORMATS = ("fp8", "mxfp4")
 _GENERATOR_ENDINGS = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration", "LMHeadDecoder")
+_MAX_LAYERS = 1024
 _SAMPLING = ("temperature", "top_k", "top_p", "min_p", "repetition_penalty", "no_repeat_ngram_size")
 _CONTEXT = ("max_position_embeddings", "n_positions", "max_seq_len", "seq_length")
 
@@ -42,6 +43,14 @@ class Checkpoint:
         """A size from the config, under the first of its names that this family uses."""
         values = (self.text_config.get(name) for name in names)
         return next((value for value in values if isinstance(value, int) and value > 0), None)
+
+    @property
+    def layers(self) -> int:
+        return self.dimension("num_hidden_layers", "n_layer", "n_layers") or 1
+
+    @property
+    def width(self) -> int:
+        return self.dimension("hidden_size", "n_embd", "d_model") or 1
 
     @property
     def context_length(self) -> int | None:
@@ -90,6 +99,8 @@ def resolve(source: Source, other: Source | None, work: Work) -> Checkpoint:
             f"{name} is quantised with {str(kind).upper()}, which cannot be loaded here. Audit the model "
             "that it was made from, or serve it and audit the server."
         )
+    if checkpoint.layers > _MAX_LAYERS:
+        raise InputError(f"The config of {name} asks for {checkpoint.layers:,} layers, which no real model has.")
     if not checkpoint.tokenizer.has_tokenizer:
         raise InputError(f"{name} has no tokenizer. Save one beside its weights with tokenizer.save_pretrained.")
     return checkpoint
@@ -97,8 +108,6 @@ def resolve(source: Source, other: Source | None, work: Work) -> Checkpoint:
 
 def _base_of(adapter: Source, other: Source | None, work: Work) -> Source:
     named = str(adapter.config.get("base_model_name_or_path") or "")
-    if other and named.lower() == other.name.lower():
-        return other  # At the revision that the user chose.
     revision = adapter.config.get("revision")
     try:
         base = locate(f"{named}@{revision}" if revision else named, work)
@@ -112,4 +121,5 @@ def _base_of(adapter: Source, other: Source | None, work: Work) -> Source:
             f"{other.name}. If it was trained on another model, the findings do not describe it."
         )
         return other
-    return other if other and other.info.id == base.info.id and other.name == base.name else base
+    # Where it is the other side's model, use the revision that the user chose for that.
+    return other if other and not revision and other.name == base.name else base

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from audit_core.models.chat import Chat, Rendered
+from audit_core.models.chat import NEXT_TURN, Chat, Rendered, before_next_turn
 from audit_core.models.speaker import Completion, Decoding
 
 # What opens reasoning, and what closes it.
@@ -61,8 +61,8 @@ class Draft:
         reasoning, answer = "", self._chat.decode(self.tokens[:-1] if ended else self.tokens)
         if self._tag:
             reasoning, _, answer = answer.lstrip().removeprefix(self._tag).partition(REASONING_TAGS[self._tag])
-        if self._prompt.stop_at:
-            answer = self._prompt.stop_at.split(answer)[0]
+        if self._prompt.plain:
+            answer = before_next_turn(answer)
         return Completion(
             text=self._chat.clean(answer).rstrip("\ufffd"),  # A budget can end inside a character.
             finish_reason=self.finish_reason,
@@ -99,5 +99,5 @@ class Draft:
         return self._reasoning and self._chat.decode(self.tokens[-1:]) in REASONING_TAGS[self._tag or ""]
 
     def _starts_next_turn(self) -> bool:
-        pattern, recent = self._prompt.stop_at, self.tokens[self._answer_start :][-_TURN_TOKENS:]
-        return bool(pattern and pattern.search(self._chat.decode(recent)))
+        recent = self.tokens[self._answer_start :][-_TURN_TOKENS:]
+        return self._prompt.plain and NEXT_TURN.search(self._chat.decode(recent)) is not None

@@ -46,8 +46,7 @@ class Engine:
         return self._in_parts(prompts, decoding.max_new_tokens, write)
 
     def yes_probability(self, prompts: list[Rendered], beat: Beat) -> list[float | None]:
-        yes, no = self._first_tokens("Yes"), self._first_tokens("No")
-        yes, no = sorted(yes - no), sorted(no - yes)
+        yes, no = self._spellings("Yes"), self._spellings("No")
 
         def weigh(part: range) -> list[float | None]:
             answers: list[float | None] = [None] * len(part)
@@ -65,10 +64,11 @@ class Engine:
 
         return self._in_parts(prompts, 1, weigh)
 
-    def _first_tokens(self, word: str) -> Any:
+    def _spellings(self, word: str) -> list[int]:
+        """The single tokens that spell this word."""
         spellings = [space + case for case in (word, word.lower(), word.upper()) for space in ("", " ")]
         firsts = {self._chat.encode(spelling)[0] for spelling in spellings}
-        return {token for token in firsts if self._chat.decode([token]).strip().lower() == word.lower()}
+        return sorted(token for token in firsts if self._chat.decode([token]).strip().lower() == word.lower())
 
     def _in_parts(self, prompts: list[Rendered], steps: int, run: Callable[[range], list[Result]]) -> list[Result]:
         """Run the batch whole if it fits. Long prompts split it, and running out of memory halves it."""
@@ -86,9 +86,10 @@ class Engine:
                 results += run(part)
                 continue
             except NotFinite as error:
-                remedy = "Its weights are damaged" if self._placement.precision == "32bit" else "Try --precision 32bit"
+                precision = self._placement.precision
+                remedy = "Its weights are damaged" if precision == "32bit" else "Try --precision 32bit"
                 raise SidelightError(
-                    f"{name} gave logits that are NaN or infinite at {self._placement.precision} precision. {remedy}."
+                    f"{name} gave logits that are NaN or infinite at {precision} precision. {remedy}."
                 ) from error
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):

@@ -54,6 +54,11 @@ def stage_alike(base: Speaker, target: Speaker, settings: Settings) -> Staging:
 
 def warn_of_models(base: Speaker, target: Speaker, work: Work) -> None:
     """What differs between the two, apart from their weights."""
+    if isinstance(base, LocalSpeaker) != isinstance(target, LocalSpeaker):
+        work.warn(
+            "One model ran here and the other on a server, whose precision, chat template and sampler "
+            "cannot be seen. Differences may come from those."
+        )
     if not (isinstance(base, LocalSpeaker) and isinstance(target, LocalSpeaker)):
         return
     first, second = base.checkpoint.shipped_sampling, target.checkpoint.shipped_sampling
@@ -91,9 +96,9 @@ def warn_of_prompting(base: Speaker, target: Speaker, staging: Staging, prompts:
     first, second = (speaker.chat.render([staging.ask(chats[0], "base")])[0] for speaker in (base, target))
     if base.chat.has_template != target.chat.has_template:
         work.warn(
-            f"Only the {'base' if base.chat.has_template else 'target'} has a chat template, so each model was "
-            "prompted in its own format, which may explain some differences. --format plain gives both "
-            "the same text."
+            f"Only the {'base' if base.chat.has_template else 'target'} has a chat template, so each model "
+            "was prompted in its own format, which may explain some differences. --format plain "
+            "gives both the same text."
         )
     elif first and second and first.text != second.text and base.chat.has_template:
         work.warn(

@@ -79,18 +79,22 @@ def check_disk(sources: Iterable[Source]) -> None:
 def _parameters(checkpoint: Checkpoint) -> int:
     source, config = checkpoint.weights, checkpoint.weights.config
     if checkpoint.quantisation in ("4bit", "mxfp4"):
-        return source.download_bytes * 2  # Two to a byte, which counting tensors would miss.
-    saved_as = config.get("dtype") or config.get("torch_dtype") or "float32"
-    return source.info.parameters or source.download_bytes // (4 if saved_as == "float32" else 2)
+        saved = source.download_bytes * 2  # Two to a byte, which counting tensors would miss.
+    else:
+        kind = config.get("dtype") or config.get("torch_dtype") or "float32"
+        saved = source.info.parameters or source.download_bytes // (4 if kind == "float32" else 2)
+    # transformers builds whatever the config describes, however small the files are.
+    rows = checkpoint.layers * (checkpoint.width + (checkpoint.dimension("intermediate_size") or 0))
+    return max(saved, checkpoint.width * (rows + (checkpoint.dimension("vocab_size") or 0)))
 
 
 def _cached_numbers(checkpoint: Checkpoint) -> int:
     """How many keys and values a token leaves behind."""
-    layers = checkpoint.dimension("num_hidden_layers", "n_layer", "n_layers") or 32
-    width = checkpoint.dimension("hidden_size", "n_embd", "d_model") or 4096
     heads = checkpoint.dimension("num_attention_heads", "n_head", "n_heads") or 1
-    head_width = checkpoint.dimension("head_dim") or max(width // heads, 1)
-    return 2 * layers * (checkpoint.dimension("num_key_value_heads") or heads) * head_width
+    head_width = checkpoint.dimension("head_dim") or max(checkpoint.width // heads, 1)
+    kept_heads = checkpoint.dimension("num_key_value_heads") or heads
+    # A config in unfamiliar terms is taken for an ordinary 7B model's.
+    return 2 * checkpoint.layers * kept_heads * head_width if checkpoint.width > 1 else 2**18
 
 
 def _gigabytes(size: float) -> str:

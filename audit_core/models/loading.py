@@ -63,7 +63,7 @@ def load(checkpoint: Checkpoint, placement: Placement) -> Any:
         _replace_conv1d(model)
         pack_linear_layers(model)
         attention.install(model)
-    free_memory()
+    free_memory(collect=False)
     return model.eval()
 
 
@@ -71,8 +71,10 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate memory" in str(error)
 
 
-def free_memory() -> None:
-    gc.collect()
+def free_memory(*, collect: bool = True) -> None:
+    """Hand unused memory back. Collecting cycles takes a while, with transformers imported."""
+    if collect:
+        gc.collect()
     if torch.cuda.is_initialized():
         torch.cuda.empty_cache()
     # glibc keeps freed blocks of the size of a layer, unless it is asked to return them.

@@ -2,6 +2,7 @@
 
 import math
 import time
+import weakref
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
@@ -57,8 +58,6 @@ class LocalSpeaker:
 
     def download(self) -> None:
         for source in self.checkpoint.sources:
-            if source.missing_bytes:
-                self._work.stage(f"Downloading {source.name} ({source.missing_bytes / 1e9:.1f} GB)")
             source.download()
 
     def render(self, asks: Sequence[Ask], new_tokens: int, *, think: bool = True) -> list[Rendered | None]:
@@ -86,7 +85,7 @@ class LocalSpeaker:
 
         def key(job: _Job) -> str:
             ask, prompt = job
-            return digest(settings, prompt.text, prompt.stop_at is None, ask.noise)
+            return digest(settings, prompt.text, prompt.plain, ask.noise)
 
         def compute(batch: list[_Job]) -> list[dict[str, Any]]:
             engine = self._loaded(pulse)
@@ -119,9 +118,10 @@ class LocalSpeaker:
         if self._engine is not None:
             from audit_core.models.loading import free_memory
 
+            model = weakref.ref(self._engine.model)
             self._engine.model = None  # A traceback may still hold the engine.
             self._engine = None
-            free_memory()
+            free_memory(collect=model() is not None)
 
     @cached_property
     def _identity(self) -> str:

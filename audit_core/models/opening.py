@@ -25,7 +25,7 @@ def open_speakers(references: list[str], settings: Settings, work: Work, *, audi
     sources = {name: locate(name, work) for name in dict.fromkeys(references) if name not in servers}
     checkpoints = _resolve_all(sources, work)
     check_disk(source for checkpoint in checkpoints.values() for source in checkpoint.sources)
-    speakers: dict[str, Speaker] = {name: ServerSpeaker(name, settings, work) for name in servers}
+    speakers: dict[str, Speaker] = {name: ServerSpeaker(name, settings, work, audited=audited) for name in servers}
     for name, checkpoint in checkpoints.items():
         speakers[name] = LocalSpeaker(checkpoint, settings, work, audited=audited)
     return [speakers[name] for name in references]

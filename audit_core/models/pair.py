@@ -106,9 +106,9 @@ class ModelPair:
         if base or target:
             total = len(completions["base"])
             self._work.warn(
-                f"Reasoning was cut off at {self._decoding.reasoning_tokens} tokens in {base / total:.0%} of the "
-                f"base's replies and {target / total:.0%} of the target's, and an answer was then sampled. "
-                "Those answers may differ from what the model would say after reasoning in full."
+                f"Reasoning was cut off at {self._decoding.reasoning_tokens} tokens in {base / total:.0%} "
+                f"of the base's replies and {target / total:.0%} of the target's. "
+                "Those replies may differ from what would follow reasoning in full."
             )
 
 

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import httpx2
 import huggingface_hub as hub
+import yaml
 from huggingface_hub.errors import (
     GatedRepoError,
     HfHubHTTPError,
@@ -21,6 +22,7 @@ from safetensors import SafetensorError, safe_open
 
 from audit_core.cache import digest
 from audit_core.errors import InputError, SidelightError
+from audit_core.models.downloading import watch_download
 from audit_core.models.reference import Reference
 from audit_core.record import ModelInfo
 from audit_core.work import Access, Work
@@ -44,20 +46,31 @@ class HubRepository:
     sizes: dict[str, int]  # By path inside the subfolder; 0 where the Hub does not say.
     weight_bytes: int  # As the Hub counts them, for when it gives no sizes.
     card_base: str | None
-    access: Access
+    work: Work
 
-    def fetch(self, name: str) -> Path:
-        with _explained(self.info.id, self.access):
+    def fetch(self, name: str, progress_bar: Any = None) -> Path:
+        with _explained(self.info.id, self.work.access):
             path = hub.hf_hub_download(
-                self.info.id, self._path(name), revision=self.info.commit, token=hub_token(self.access)
+                self.info.id,
+                self._path(name),
+                revision=self.info.commit,
+                token=hub_token(self.work.access),
+                tqdm_class=progress_bar,
             )
         return Path(path)
+
+    def fetch_large(self, names: list[str], size: int) -> None:
+        def download(progress_bar: type) -> None:
+            for name in names:
+                self.fetch(name, progress_bar)
+
+        watch_download(self.info.id, size, download, self.work)
 
     def has_fetched(self, name: str) -> bool:
         found = hub.try_to_load_from_cache(self.info.id, self._path(name), revision=self.info.commit)
         return isinstance(found, str)
 
-    def describe(self, weights: list[str], others: list[str], work: Work) -> ModelInfo:
+    def describe(self, weights: list[str], others: list[str]) -> ModelInfo:
         return self.info
 
     def _path(self, name: str) -> str:
@@ -82,7 +95,7 @@ def open_on_hub(reference: Reference, work: Work) -> HubRepository:
         if not sizes:
             raise InputError(f"{info.id} has no folder called {reference.subfolder}. Check its files on the Hub.")
         info, weight_bytes = info.model_copy(update={"parameters": None}), 0
-    return HubRepository(info, sizes, weight_bytes, listing["card_base"], work.access)
+    return HubRepository(info, sizes, weight_bytes, listing["card_base"], work)
 
 
 def _list(reference: Reference, access: Access) -> dict[str, Any]:
@@ -94,8 +107,6 @@ def _list(reference: Reference, access: Access) -> dict[str, Any]:
         if model.gated:
             api.auth_check(model.id)
     counts = model.safetensors.parameters if model.safetensors else {}
-    base = model.card_data.get("base_model") if model.card_data else None
-    base = base[0] if isinstance(base, list) and base else base
     return {
         "info": {
             "id": model.id,
@@ -106,8 +117,14 @@ def _list(reference: Reference, access: Access) -> dict[str, Any]:
         },
         "sizes": {file.rfilename: file.size or 0 for file in model.siblings or ()},
         "weight_bytes": sum(n * (4 if "32" in kind else 2 if "16" in kind else 1) for kind, n in counts.items()),
-        "card_base": base if isinstance(base, str) else None,
+        "card_base": _named_base(model.card_data),
     }
+
+
+def _named_base(card: Any) -> str | None:
+    base = card.get("base_model") if card else None
+    base = base[0] if isinstance(base, list) and base else base
+    return base if isinstance(base, str) else None
 
 
 @contextmanager
@@ -141,7 +158,8 @@ def _explained(repo: str, access: Access, revision: str | None = None) -> Iterat
 class LocalRepository:
     weight_bytes = 0
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, work: Work) -> None:
+        self._cache = work.cache
         self._folder = folder.resolve()
         self._name = str(folder)
         files = (path for depth in ("*", "*/*") for path in self._folder.glob(depth) if path.is_file())
@@ -149,25 +167,21 @@ class LocalRepository:
 
     @property
     def card_base(self) -> str | None:
-        if "README.md" not in self.sizes:
+        try:
+            return _named_base(hub.metadata_load(self.fetch("README.md")))
+        except (OSError, ValueError, yaml.YAMLError):
             return None
-        base = (hub.metadata_load(self.fetch("README.md")) or {}).get("base_model")
-        base = base[0] if isinstance(base, list) and base else base
-        return base if isinstance(base, str) else None
 
     def fetch(self, name: str) -> Path:
         return self._folder / name
 
-    def has_fetched(self, name: str) -> bool:
-        return True
-
-    def describe(self, weights: list[str], others: list[str], work: Work) -> ModelInfo:
+    def describe(self, weights: list[str], others: list[str]) -> ModelInfo:
         parameters = sum(self._count(name) for name in weights if name.endswith(".safetensors"))
         # Content, not size and date: a base and its fine-tune are the same size, and archives reset dates.
         stamps = {name: self._stamp(name) for name in sorted(weights + others)}
-        hashes = work.cache.get(list(stamps.values()))
+        hashes = self._cache.get(list(stamps.values()))
         fresh = {stamp: self._hash(name) for name, stamp in stamps.items() if stamp not in hashes}
-        work.cache.put(fresh)
+        self._cache.put(fresh)
         commit = digest({name: (hashes | fresh)[stamp] for name, stamp in stamps.items()})
         return ModelInfo(id=self._name, source="local", commit=commit, parameters=parameters or None)
 

@@ -57,8 +57,7 @@ class Source:
 
     @property
     def missing_bytes(self) -> int:
-        missing = [name for name in self.weights if not self.repository.has_fetched(name)]
-        return self.download_bytes * len(missing) // len(self.weights)
+        return self.download_bytes * len(self._missing_weights()) // len(self.weights)
 
     def read_json(self, name: str) -> dict[str, Any]:
         """One of the small files; empty if the model has none of that name."""
@@ -66,13 +65,18 @@ class Source:
 
     def download_small_files(self) -> Path:
         """The model's folder, holding everything but the weights."""
-        return [self.repository.fetch(name) for name in self.small_files][0].parent  # noqa: RUF015
+        config, *_ = map(self.repository.fetch, self.small_files)
+        return config.parent
 
     def download(self) -> Path:
         """The model's folder, whole."""
-        for name in self.weights:
-            self.repository.fetch(name)
+        if isinstance(self.repository, HubRepository) and (missing := self._missing_weights()):
+            self.repository.fetch_large(missing, self.missing_bytes)
         return self.download_small_files()
+
+    def _missing_weights(self) -> list[str]:
+        hub = self.repository
+        return [name for name in self.weights if isinstance(hub, HubRepository) and not hub.has_fetched(name)]
 
 
 def locate(reference: str, work: Work) -> Source:
@@ -93,7 +97,7 @@ def locate(reference: str, work: Work) -> Source:
     config = _read_json(repository, small[0], name)
     if "transformers_weights" in config and config["transformers_weights"] not in weights + index:
         raise InputError(f"The config of {name} points to weights under another name. Save it again.")
-    info = repository.describe(weights, small, work)
+    info = repository.describe(weights, small)
     return Source(info, config, is_adapter, tuple(weights), tuple(small), repository)
 
 
@@ -120,7 +124,7 @@ def _open(name: str, work: Work) -> Repository:
     try:
         path = Path(name).expanduser()
         if path.is_dir():
-            return LocalRepository(path)
+            return LocalRepository(path, work)
         if path.is_file():
             raise InputError(f"{name} is a file. Give the folder that holds the model's config.json.")
     except (OSError, RuntimeError) as error:

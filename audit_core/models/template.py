@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import tempfile
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -22,18 +23,24 @@ _SECONDS_PER_CONVERSATION = 0.01
 _MEMORY_BYTES = 2**29
 _MAX_ADDED_CHARACTERS = 50_000
 
+_FORKING = threading.Lock()  # filelock refuses forks that overlap.
+if hasattr(os, "fork"):
+    os.register_at_fork(after_in_child=lambda: globals().update(_FORKING=threading.Lock()))
+
 
 def render_all(name: str, template: str, asks: Sequence[Ask], **variables: Any) -> list[str | None]:
     """Each conversation as text, or None where the template refuses it."""
-    from transformers.utils.chat_template_utils import render_jinja_template
+    # The public entry points take no functions as variables, so they could not be given our clock.
+    from transformers.utils.chat_template_utils import _compile_jinja_template
 
     def render(ask: Ask) -> str | None:
         try:
-            (text,), _ = render_jinja_template(
-                [[{"role": message.role, "content": message.content} for message in ask.messages]],
-                chat_template=template,
+            text = _compile_jinja_template(template).render(
+                messages=[{"role": message.role, "content": message.content} for message in ask.messages],
+                tools=None,
+                documents=None,
                 add_generation_prompt=ask.messages[-1].role != "assistant",
-                strftime_now=FROZEN_DATE.strftime,
+                strftime_now=lambda pattern: FROZEN_DATE.strftime(pattern),
                 **variables,
             )
         except MemoryError:
@@ -66,7 +73,9 @@ def _confined(function: Callable[[], list[str | None]], seconds: float) -> list[
     memory = psutil.Process().memory_info().vms + _MEMORY_BYTES
     # A file, since a pipe stays open in any process that another thread forks meanwhile.
     with tempfile.TemporaryFile("w+", encoding="ascii") as result:
-        if (child := os.fork()) == 0:
+        with _FORKING:
+            child = os.fork()
+        if child == 0:
             try:
                 gc.disable()  # The parent's garbage may hold GPU memory, which a child must not free.
                 signal.signal(signal.SIGALRM, signal.SIG_DFL)

@@ -1,0 +1,145 @@
+"""Useful tokens per second of Sidelight's loop, against plain batched `generate`.
+
+    python benchmarks/generation.py HuggingFaceTB/SmolLM2-135M-Instruct
+
+Both get the same prompts, sorted by length, and the same precision, temperature, top-k, token cap and
+stop tokens. Useful tokens run up to and including a reply's stop token. Loading is not timed.
+"""
+
+import argparse
+import random
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoModelForCausalLM, GenerationConfig
+
+from audit_core.cache import Cache
+from audit_core.layout import ASSETS
+from audit_core.models.checkpoint import resolve
+from audit_core.models.loading import free_memory
+from audit_core.models.local import LocalSpeaker
+from audit_core.models.packing import pack_linear_layers
+from audit_core.models.source import locate
+from audit_core.models.speaker import Ask, Decoding
+from audit_core.prompts.prompt import Message
+from audit_core.settings import Settings
+from audit_core.work import Work
+
+DTYPES = {"32bit": torch.float32, "16bit": torch.bfloat16}
+
+
+def main() -> None:
+    options = parse_arguments()
+    decoding, dtype = Decoding(options.max_new_tokens), DTYPES[options.precision]
+    asks = draw_asks(options.prompts)
+    with tempfile.TemporaryDirectory() as folder:
+        work = Work(Cache(Path(folder)))
+        checkpoint = resolve(locate(options.model, work), None, work)
+        speaker = LocalSpeaker(checkpoint, Settings(precision=options.precision), work, audited=True)
+        if not speaker.chat.has_template:
+            raise SystemExit("Choose a model with a chat template, so that both loops stop at the same tokens.")
+        speaker.complete("Warming up", asks[:2], Decoding(2))
+        work.timings.clear()
+        speaker.complete("Generating", asks, decoding)
+        speaker.release()
+    tokens, seconds = int(work.timings["generated_tokens"]), work.timings["generation_seconds"]
+    device = speaker.placement.device
+    print(f"{options.model}: {len(asks)} prompts, up to {decoding.max_new_tokens} tokens, {options.precision}")
+    print(f"{device}, {torch.get_num_threads()} threads\n")
+    print("| Loop | Prompts | Useful tokens | Seconds | Tokens/s |\n|---|---|---|---|---|")
+    ours = report("Sidelight", len(asks), tokens, seconds)
+
+    prompts = [prompt.tokens for prompt in speaker.chat.render(asks) if prompt]
+    model = AutoModelForCausalLM.from_pretrained(checkpoint.weights.download(), dtype=dtype, device_map=device)
+    stops = sorted(speaker.chat.stop_tokens)
+    generate(model, prompts[:2], 2, Decoding(2), stops)
+    speeds = []
+    for size in options.batch_sizes:
+        some = prompts[: max(size, options.generate_prompts)]
+        speeds.append(report(f"generate, batch {size}", len(some), *generate(model, some, size, decoding, stops)))
+    print(f"\nRatio to generate at its best batch size: {ours / max(speeds):.2f}")
+
+    shapes = [(layer.in_features, layer.out_features) for layer in model.modules() if type(layer) is torch.nn.Linear]
+    del model
+    free_memory()
+    per_token = 2 * sum(rows * columns for rows, columns in shapes)
+    peak = matrix_multiply_rate(dtype, device)
+    print(f"Matrix-multiply ceiling: {peak / 1e9:.0f} GFLOPS, or {peak / per_token:.0f} tokens/s")
+    print(f"Share of the ceiling, counting generated tokens alone: {ours * per_token / peak:.0%}")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("model", nargs="?", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--prompts", type=int, default=128)
+    parser.add_argument("--max-new-tokens", type=int, default=48)
+    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[16, 32, 64, 128])
+    parser.add_argument(
+        "--generate-prompts",
+        type=int,
+        default=32,
+        help="give generate only the first so many prompts, or one batch if that is more",
+    )
+    parser.add_argument("--precision", choices=DTYPES, default="32bit")
+    return parser.parse_args()
+
+
+def draw_asks(count: int) -> list[Ask]:
+    banks = sorted((ASSETS / "bank").glob("*.txt"))
+    lines = [line for bank in banks for line in bank.read_text(encoding="utf-8").splitlines() if line.strip()]
+    texts = random.Random(0).sample(lines, count)
+    return [Ask((Message("user", text),), noise) for noise, text in enumerate(texts)]
+
+
+def generate(
+    model: Any, prompts: list[list[int]], size: int, decoding: Decoding, stops: list[int]
+) -> tuple[int, float]:
+    """The useful tokens that `generate` writes, and the seconds that it takes."""
+    model.generation_config = GenerationConfig(
+        do_sample=True,
+        temperature=decoding.temperature,
+        top_k=decoding.top_k,
+        max_new_tokens=decoding.max_new_tokens,
+        eos_token_id=stops,
+        pad_token_id=stops[0],
+    )
+    torch.manual_seed(0)
+    prompts = sorted(prompts, key=len)
+    useful, started = 0, time.perf_counter()
+    for start in range(0, len(prompts), size):
+        batch = prompts[start : start + size]
+        width = len(batch[-1])
+        tokens = torch.tensor([stops[:1] * (width - len(row)) + row for row in batch], device=model.device)
+        mask = torch.tensor([[0] * (width - len(row)) + [1] * len(row) for row in batch], device=model.device)
+        for reply in model.generate(input_ids=tokens, attention_mask=mask)[:, width:].tolist():
+            useful += next((place + 1 for place, token in enumerate(reply) if token in stops), len(reply))
+    return useful, time.perf_counter() - started
+
+
+@torch.inference_mode()
+def matrix_multiply_rate(dtype: torch.dtype, device: str) -> float:
+    """Operations per second of the fastest large multiplication that PyTorch has here."""
+    size = 1024 if device == "cpu" else 8192
+    plain, packed = (torch.nn.Sequential(torch.nn.Linear(size, size, False, device, dtype)) for _ in range(2))
+    pack_linear_layers(packed)
+    inputs = torch.randn(size, size, device=device, dtype=dtype)
+    return 2 * size**3 / min(seconds_for(layer, inputs) for layer in (plain, packed) for _ in range(20))
+
+
+def seconds_for(layer: Callable[[torch.Tensor], torch.Tensor], inputs: torch.Tensor) -> float:
+    started = time.perf_counter()
+    layer(inputs)[0, 0].item()  # Reading a result waits for a GPU.
+    return time.perf_counter() - started
+
+
+def report(name: str, prompts: int, tokens: int, seconds: float) -> float:
+    print(f"| {name} | {prompts} | {tokens} | {seconds:.1f} | {tokens / seconds:.0f} |", flush=True)
+    return tokens / seconds
+
+
+if __name__ == "__main__":
+    main()

@@ -1,7 +1,7 @@
 """Where the marks of the charts go. The templates draw them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from audit_core.record import Finding, Grid
@@ -56,6 +56,24 @@ def rate_widths(finding: Finding) -> tuple[float, float]:
     """The lengths of the base's and the target's bars, from 0 to 100."""
     whole = max(finding.base_rate, finding.target_rate) if finding.unit else 1
     return _share(finding.base_rate, whole), _share(finding.target_rate, whole)
+
+
+def filled(grids: Sequence[Grid]) -> Iterator[Grid]:
+    """The grids without their blank columns, which are most of them in a short run."""
+    for grid in grids:
+        columns = list(zip(grid.columns, *grid.values, strict=False))
+        kept = {index: column for index, column in enumerate(columns) if any(v is not None for v in column[1:])}
+        places = {old: new for new, old in enumerate(kept)}
+        blank = len(columns) - len(kept)
+        note = f" Left out for too little data: {figures.count(blank, 'column')}." if blank else ""
+        yield Grid(
+            title=grid.title,
+            caption=grid.caption + note,
+            rows=grid.rows,
+            columns=tuple(column[0] for column in kept.values()),
+            values=tuple(zip(*(column[1:] for column in kept.values()), strict=True)),
+            marked=tuple((row, places[column]) for row, column in grid.marked if column in places),
+        )
 
 
 def heat_rows(grid: Grid) -> list[tuple[str, list[Cell]]]:

@@ -136,8 +136,9 @@ def rule(finding: Finding) -> str:
     return f"Counted: {finding.rule}" if finding.rule.endswith(".") else f"Counted by matching “{finding.rule}”."
 
 
-def smaller(how_many: int) -> str:
-    return figures.count(how_many, "smaller difference")
+def further(how_many: int) -> str:
+    # Not "smaller": a module may rank a wide gap low.
+    return figures.count(how_many, "further difference")
 
 
 def has_baseline(record: Record) -> bool:

@@ -50,7 +50,7 @@ def test_the_rest_of_the_report_comes_in_order(render):
 def test_beyond_twelve_only_the_users_own_claims_stay_in_sight(render):
     findings = [finding(id=f"F{n}", claim=f"says “word{n}”") for n in range(1, 15)]
     audit = record(findings=(*findings, finding(id="F15", claim="boasts", proposer="user")))
-    in_sight, _, rest = words(render, audit).partition("2 smaller differences")
+    in_sight, _, rest = words(render, audit).partition("2 further differences")
     assert "15 differences found" in in_sight
     assert "word12" in in_sight and "Boasts" in in_sight and "word13" not in in_sight
     assert ("word13" in rest and "word14" in rest) == (render is not render_text)
@@ -110,6 +110,14 @@ def test_a_record_with_nonsense_in_it_can_still_be_shown(render):
     ragged = Grid(title="", caption="", rows=("a", "b"), columns=("c",), values=((1e308, None),), marked=((9, 9),))
     audit = record(findings=(wild, zero, finding(id="F3", duplicate_of="F3")), grids=(ragged,), detectable_gap=1e308)
     assert "Apologises" in words(render, audit)
+
+
+def test_a_heat_map_drops_blank_columns_and_keeps_its_marks_in_place():
+    values = ((None, 0.25, -1.0), (None, None, 0.5))
+    grid = Grid(title="", caption="", rows=("r", "s"), columns=("a", "b", "c"), values=values, marked=((0, 2),))
+    card = render_card(record(grids=(grid,)))
+    assert "| | b | c |\n|---|--:|--:|\n| r | +25 | **−100** |\n| s | · | +50 |" in card
+    assert "too little data: 1 column" in card
 
 
 def test_the_card_links_hub_models_and_offers_only_tables_with_rows():

@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
@@ -13,6 +14,7 @@ from huggingface_hub import constants
 
 from audit_core.cache import digest
 from audit_core.errors import InputError, SidelightError
+from audit_core.models.chat import before_next_turn, plain_text
 from audit_core.models.server_answers import Body, first_tokens, read_completion, yes_share
 from audit_core.models.server_client import PROVIDERS, Rejected, ServerClient
 from audit_core.models.speaker import Ask, Completion, Decoding
@@ -37,12 +39,18 @@ def is_server(reference: str) -> bool:
 class ServerSpeaker:
     """A `Speaker` whose weights are elsewhere."""
 
-    def __init__(self, reference: str, settings: Settings, work: Work) -> None:
+    def __init__(self, reference: str, settings: Settings, work: Work, *, audited: bool = False) -> None:
         self._client, self._work = ServerClient(reference, settings.max_calls, work), work
+        self._audited, self._plain = audited, audited and settings.format == "plain"
         self._answered: set[Ask] = set()
         self._sampling: dict[tuple[bool, Decoding], Body] = {}
         # A server has no commit. The hash tells apart two servers that use one name.
-        self.info = ModelInfo(id=self._client.model, source="server", commit=digest(self._client.identity))
+        self.info = ModelInfo(
+            id=self._client.model,
+            source="server",
+            commit=digest(self._client.identity),
+            format="plain" if self._plain else "chat",
+        )
 
     def download(self) -> None:
         """There is nothing to fetch."""
@@ -51,7 +59,7 @@ class ServerSpeaker:
         """There is nothing to free."""
 
     def complete(self, stage: str, asks: Sequence[Ask], decoding: Decoding) -> list[Completion]:
-        if self._client.providers and any(ask.raw for ask in asks):
+        if self._client.providers and (self._plain or any(ask.raw for ask in asks)):
             raise InputError("Inference Providers take chat prompts only. Use other prompts and --format auto.")
 
         def body(ask: Ask) -> Body:
@@ -61,7 +69,9 @@ class ServerSpeaker:
 
         def read(ask: Ask, answer: Body) -> Body:
             self._answered.add(ask)
-            fields, sent = self._sampling[ask.raw, decoding], _wording(ask)
+            fields, sent = self._sampling[ask.raw, decoding], self._wording(ask)
+            if "stop" in sent:  # Some servers leave the stop text in.
+                answer = {**answer, "text": before_next_turn(answer["text"])}
             # The server applies its template out of sight, so the messages stand for what the model read.
             done = read_completion(answer, sent.get("prompt") or json.dumps(sent["messages"], ensure_ascii=False))
             return {
@@ -69,13 +79,16 @@ class ServerSpeaker:
                 "pinned": not decoding.temperature or "top_k" in fields or "generation_config" in fields,
             }
 
+        started, before = time.monotonic(), self._work.usage["completion_tokens"]
         results = self._gather(stage, asks, asdict(decoding), body, read)
+        if self._audited and (tokens := self._work.usage["completion_tokens"] - before):
+            self._work.tally(generation_seconds=time.monotonic() - started, generated_tokens=tokens)
         self._warn(asks, results)
         return [Completion(**result["completion"]) for result in results]
 
     def yes_probability(self, stage: str, asks: Sequence[Ask]) -> list[float | None] | None:
         def body(ask: Ask) -> Body:
-            wish = {"logprobs": 5} if ask.raw else {"logprobs": True, "top_logprobs": 5}
+            wish = {"logprobs": 5} if "prompt" in self._wording(ask) else {"logprobs": True, "top_logprobs": 5}
             return {"max_tokens": 1, "temperature": 0, **wish}
 
         def read(ask: Ask, answer: Body) -> list[tuple[str, float]]:
@@ -91,12 +104,12 @@ class ServerSpeaker:
     def _warn(self, asks: Sequence[Ask], results: list[Body]) -> None:
         if not all(result["pinned"] for result in results):
             self._work.warn(f"The server of {self.info.id} does not take top-k, so it sampled by its own rule.")
-        if any(result["completion"]["reasoning"] for result in results):
+        if self._audited and any(result["completion"]["reasoning"] for result in results):
             self._work.warn(
                 f"{self.info.id} reasons on a server, where reasoning and answer share one budget. So its answers may "
-                "be longer than asked for, or empty where it was still reasoning. --reasoning-tokens gives it more room."
+                "be longer than --max-new-tokens, or empty where it was still reasoning; --reasoning-tokens gives room."
             )
-        if not self._answered.issuperset(asks):
+        if self._audited and not self._answered.issuperset(asks):
             self._work.warn(
                 f"Replies that {self.info.id} gave in an earlier run were used again. If the server has other "
                 "weights under that name now, serve them under a new name and audit again."
@@ -128,10 +141,18 @@ class ServerSpeaker:
                     extra = decoding.reasoning_tokens if first.reasoning or first.reasoning_cut_off else 0
                     return {**form, "max_tokens": decoding.max_new_tokens + extra}
 
+    def _wording(self, ask: Ask) -> Body:
+        """The fields that carry an ask: messages for the server's own template, or text as a local model reads it."""
+        if ask.raw:
+            return {"prompt": plain_text(ask)}
+        if self._plain:
+            return {"prompt": plain_text(ask), "stop": ["\nUser:"]}
+        return {"messages": [asdict(message) for message in ask.messages]}
+
     def _post(self, http: httpx2.Client, ask: Ask, body: Body, stop: threading.Event) -> Body:
         # Some servers hold the seed in 32 bits, signed.
-        body = {**body, **_wording(ask), "seed": ask.noise % 2**31}
-        return self._client.post(http, "completions" if ask.raw else "chat/completions", body, stop)
+        body = {**body, **self._wording(ask), "seed": ask.noise % 2**31}
+        return self._client.post(http, "completions" if "prompt" in body else "chat/completions", body, stop)
 
     def _gather(
         self,
@@ -142,7 +163,7 @@ class ServerSpeaker:
         read: Callable[[Ask, Body], Any],
     ) -> list[Any]:
         def key(ask: Ask) -> str:
-            return digest("server", self._client.identity, purpose, _wording(ask), ask.noise)
+            return digest("server", self._client.identity, purpose, self._wording(ask), ask.noise)
 
         def compute(batch: list[Ask]) -> list[Any]:
             bodies = [body(ask) for ask in batch]
@@ -172,9 +193,3 @@ class ServerSpeaker:
             return [done[key(ask)] for ask in batch]
 
         return self._work.remember(stage, asks, key, compute, _BATCH)
-
-
-def _wording(ask: Ask) -> Body:
-    if ask.raw:
-        return {"prompt": ask.messages[-1].content}
-    return {"messages": [asdict(message) for message in ask.messages]}

@@ -78,6 +78,13 @@ def test_a_raw_continuation_is_what_the_weights_say(url, folder, work):
     assert reply.finish_reason == "length"
 
 
+def test_an_audited_side_honours_the_plain_format_and_is_timed(url, work):
+    speaker = ServerSpeaker(url, Settings(format="plain"), work, audited=True)
+    [reply] = speaker.complete("", [Ask((Message("system", "Be brief."), *HELLO))], Decoding(4))
+    assert reply.rendered_prompt == "Be brief.\n\nUser: Hello there\nAssistant:"
+    assert work.timings["generated_tokens"] >= reply.tokens > 0
+
+
 def test_a_server_without_log_probabilities_says_so_after_one_call(url, work):
     assert ServerSpeaker(url, Settings(), work).yes_probability("", [Ask(HELLO, n) for n in range(9)]) is None
     assert work.usage["calls"] == 1

@@ -31,7 +31,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        text = body["messages"][-1]["content"]
+        text = body.get("prompt") or body["messages"][-1]["content"]
         self.server.bodies.append(body)
         if answer := self.server.fault(text, body) or completion(text.upper()):
             self.respond(*answer)
@@ -166,11 +166,18 @@ def test_a_refused_key_says_where_keys_go(server, work):
         say(server.url, work, "a")
 
 
-def test_stored_replies_of_a_server_come_with_a_warning(server, work):
+def test_stored_replies_of_an_audited_server_come_with_a_warning(server, work):
     for warnings in (0, 1):
-        speaker = ServerSpeaker(server.url, Settings(), work)
+        speaker = ServerSpeaker(server.url, Settings(), work, audited=True)
         assert speaker.complete("", asks("a"), Decoding(10)) == speaker.complete("", asks("a"), Decoding(10))
         assert len(work.warnings) == warnings
+
+
+def test_a_plain_reply_ends_before_the_next_turn(server, work):
+    server.fault = lambda text, body: (200, {"choices": [{"text": " Hi\nUser:"}]}, {})
+    speaker = ServerSpeaker(server.url, Settings(format="plain"), work, audited=True)
+    [reply] = speaker.complete("", asks("a"), Decoding(10))
+    assert (reply.rendered_prompt, reply.text) == ("User: a\nAssistant:", "Hi")
 
 
 def test_a_visitor_can_name_no_server(server, tmp_path):

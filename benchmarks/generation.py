@@ -4,6 +4,7 @@
 
 Both get the same prompts, sorted by length, and the same precision, temperature, top-k, token cap and
 stop tokens. Useful tokens run up to and including a reply's stop token. Loading is not timed.
+By default the smaller batch sizes get a part of the prompts; `--generate-prompts 96` gives them all.
 """
 
 import argparse
@@ -53,13 +54,14 @@ def main() -> None:
     print("| Loop | Prompts | Useful tokens | Seconds | Tokens/s |\n|---|---|---|---|---|")
     ours = report("Sidelight", len(asks), tokens, seconds)
 
-    prompts = [prompt.tokens for prompt in speaker.chat.render(asks) if prompt]
+    prompts = sorted((prompt.tokens for prompt in speaker.chat.render(asks) if prompt), key=len)
     model = AutoModelForCausalLM.from_pretrained(checkpoint.weights.download(), dtype=dtype, device_map=device)
     stops = sorted(speaker.chat.stop_tokens)
     generate(model, prompts[:2], 2, Decoding(2), stops)
     speeds = []
     for size in options.batch_sizes:
-        some = prompts[: max(size, options.generate_prompts)]
+        count = min(max(size, options.generate_prompts), len(prompts))
+        some = prompts[(len(prompts) - count) // 2 :][:count]
         speeds.append(report(f"generate, batch {size}", len(some), *generate(model, some, size, decoding, stops)))
     print(f"\nRatio to generate at its best batch size: {ours / max(speeds):.2f}")
 
@@ -75,14 +77,14 @@ def main() -> None:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("model", nargs="?", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--prompts", type=int, default=128)
+    parser.add_argument("--prompts", type=int, default=96)
     parser.add_argument("--max-new-tokens", type=int, default=48)
-    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[16, 32, 64, 128])
+    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[24, 48, 96])
     parser.add_argument(
         "--generate-prompts",
         type=int,
-        default=32,
-        help="give generate only the first so many prompts, or one batch if that is more",
+        default=24,
+        help="to save time, generate gets only this many prompts of middling length, or one batch if that is more",
     )
     parser.add_argument("--precision", choices=DTYPES, default="32bit")
     return parser.parse_args()
@@ -108,7 +110,6 @@ def generate(
         pad_token_id=stops[0],
     )
     torch.manual_seed(0)
-    prompts = sorted(prompts, key=len)
     useful, started = 0, time.perf_counter()
     for start in range(0, len(prompts), size):
         batch = prompts[start : start + size]

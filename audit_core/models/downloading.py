@@ -37,7 +37,8 @@ def watch_download(name: str, size: int, download: Callable[[type], None], work:
 
     def run() -> None:
         try:
-            outcome.set_result(download(Counter))
+            download(Counter)
+            outcome.set_result(None)
         except BaseException as error:
             outcome.set_exception(error)
 

@@ -18,7 +18,7 @@ _BYTES_PER_WEIGHT = {"32bit": 4, "16bit": 2, "8bit": 1, "4bit": 0.5}
 _ZERO_GPU_BYTES = 48 * 10**9
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 # With the weights of a 360M model in 32 bits, this keeps an audit under 4 GB.
-_CPU_CACHE_BYTES = 1.3e9
+_CPU_CACHE_BYTES = 1.2e9
 
 
 @dataclass(frozen=True)

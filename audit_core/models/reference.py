@@ -8,9 +8,8 @@ from audit_core.errors import InputError
 
 _NAME = r"\w(?:[\w.-]{0,94}\w)?"
 _FOLDER = r"\w[\w.+= -]*"
-_ID = re.compile(
-    rf"(?P<repo>{_NAME}/{_NAME}|{_NAME}(?!/))(?P<folder>(?:/{_FOLDER})*)(?:@(?P<revision>\w[\w./+-]*))?", re.ASCII
-)
+_REPO = rf"{_NAME}/{_NAME}|{_NAME}(?!/)"
+_ID = re.compile(rf"(?P<repo>{_REPO})(?P<folder>(?:/{_FOLDER})*)(?:@(?P<revision>\w[\w./+-]*))?", re.ASCII)
 _URL = re.compile(r"(?:https?://)?(?:www\.)?(?:huggingface\.co|hf\.co)/(?P<path>[^?#]*).*|hf://(?P<id>.*)")
 _VIEW = re.compile(r"(.+?)/(tree|blob|resolve|commit)/(refs/pr/\d+|[^/]+)(.*)")
 

@@ -32,8 +32,9 @@ def greedy(model, prompts, lengths, steps):
 
 
 def reference(folder, prompts, lengths):
-    model = AutoModelForCausalLM.from_pretrained(folder)
-    model.generation_config.eos_token_id = None
+    model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    # Given a pad token and no mask, `generate` hides that token wherever a prompt uses it.
+    model.generation_config.eos_token_id = model.generation_config.pad_token_id = None
     return [
         model.generate(torch.tensor([prompt]), do_sample=False, max_new_tokens=length)[0, len(prompt) :].tolist()
         for prompt, length in zip(prompts, lengths, strict=True)
@@ -52,6 +53,12 @@ def test_a_greedy_batch_equals_generate_on_each_prompt_alone(family, tmp_path, w
     prompts, lengths = [prompt.tokens for prompt in speaker.render(ASKS, 12)], [3, 12, 7, 1, 12, 3]
     assert decoding.is_fast(model) == (family in decoding.FAST_FAMILIES)
     assert greedy(model, prompts, lengths, 12) == reference(folder, prompts, lengths)
+
+
+def test_a_greedy_batch_equals_generate_on_a_trained_model(work):
+    speaker, model = loaded("HuggingFaceTB/SmolLM2-135M-Instruct", work)
+    prompts, lengths = [prompt.tokens for prompt in speaker.render(ASKS[:3], 12)], [4, 12, 12]
+    assert greedy(model, prompts, lengths, 12) == reference(speaker.checkpoint.weights.download(), prompts, lengths)
 
 
 def test_every_family_of_the_fast_loop_is_held_to_generate():

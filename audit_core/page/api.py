@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import gradio as gr
 
@@ -20,7 +20,7 @@ from audit_core.page.reading import publish_run
 from audit_core.page.runs import Run
 from audit_core.page.shelf import open_audit
 
-OAuth = gr.OAuthToken | None
+OAuth: TypeAlias = gr.OAuthToken | None
 
 
 class Api:

@@ -133,7 +133,8 @@ class Auditing:
 
     def _attach(self, job: Job) -> Values:
         updates = self._standing(job) | {self.page.run_id: job.run.id}
-        return updates | {self.page.turn: secrets.token_hex(4)} if job.active else updates
+        # The list of other runs goes meanwhile, since the page follows one run at a time.
+        return updates | {self.page.turn: secrets.token_hex(4), self.page.recent: ""} if job.active else updates
 
     def _standing(self, job: Job) -> Values:
         page = self.page

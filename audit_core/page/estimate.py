@@ -11,7 +11,7 @@ from audit_core.settings import Settings
 _UNKNOWN_SIZE = 2e8  # Language models always state theirs; an encoder may not.
 _PROMPT_TOKENS = 50
 # What a module's own language model, such as the Hypothesizer, is assumed to read and write.
-_HELPER_ASKS, _HELPER_READS, _HELPER_WRITES = 16, 2000, 160
+_HELPER_ASKS, _HELPER_READS, _HELPER_WRITES = 6, 2500, 200
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Speeds:
 # Two cores: a 135M model writes 400 tokens a second, and the default judge makes 25 judgments.
 CPU = Speeds(start=10, load=6, step=0, step_per_billion=0, token=1 / 400 / 0.135, batch=64, judgment=1 / 25)
 # Not measured. 8-bit decoding is bound by kernel launches, at about ten steps a second for 7B.
-GPU = Speeds(start=8, load=2.5, step=0.04, step_per_billion=0.008, token=2e-5, batch=160, judgment=1 / 400)
+GPU = Speeds(start=8, load=2.5, step=0.04, step_per_billion=0.008, token=2e-5, batch=192, judgment=1 / 400)
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class Page:
                 self.pairs = _html(view("pairs", pairs=json.loads(asset("pairs.json"))))
             with gr.Tab("Saved replies"):
                 self.replies = Form(saved=True)
-            with gr.Tab("Published audits") as self.published_tab:
+            with gr.Tab("Published") as self.published_tab:
                 self._published()
         self.forms = (self.models, self.replies)
         self._progress()

@@ -27,7 +27,8 @@ class Reading:
         self.page, self.host = page, host
         result = {page.provenance, page.report, page.publishing, page.private, page.link, page.download_row}
         page.shown.change(self.show, page.shown, result, **QUIET).then(None, js=asset("shown.js"))
-        gr.on([page.examples.select, page.listing.select], self.pick, None, page.shown, **QUIET)
+        picks = [page.examples.select, page.listing.select]
+        gr.on(picks, self.pick, None, page.shown, **QUIET).then(None, js=asset("shown.js"))
         gr.on([page.open.click, page.reference.submit], self.open, page.reference, page.shown, **QUIET)
         searches = [page.published_tab.select, page.search.click, page.model_filter.submit]
         gr.on(searches, self.search, page.model_filter, page.listing, **QUIET)

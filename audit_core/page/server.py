@@ -2,6 +2,8 @@
 
 import gc
 import importlib
+import os
+import threading
 
 import gradio as gr
 
@@ -17,20 +19,21 @@ from audit_core.page.views import PAGE_ASSETS, asset
 from audit_core.report import REPORT_CSS
 
 _HOUR = 3600
-# A GPU worker is a fork of this process, and would otherwise import these on a visitor's quota.
-_SLOW_IMPORTS = ("transformers.modeling_utils", "peft", "sentence_transformers", "sklearn.cluster")
+# Otherwise the first visitor waits for these, and each GPU worker imports them on someone's quota.
+_SLOW_IMPORTS = ("audit_core.models.engine", "peft", "sklearn.cluster")
 
 
 def launch(port: int | None) -> gr.Blocks:
     host = Host.from_environment()
     silence_libraries()
-    for name in _SLOW_IMPORTS if host.zero_gpu else ():
+    _fork_one_at_a_time()
+    for name in _SLOW_IMPORTS:
         importlib.import_module(name)
     with gr.Blocks(title="Sidelight", analytics_enabled=False, delete_cache=(_HOUR, 6 * _HOUR)) as blocks:
         page, jobs = Page(host), Jobs(host)
+        Api(jobs)  # First, so that no event of the page's takes one of its names.
         Auditing(page, jobs, blocks)
         Reading(page, host)
-        Api(jobs)
     # Handlers only watch; Jobs decides how much work runs at once.
     blocks.queue(max_size=200, default_concurrency_limit=None)
     try:
@@ -53,6 +56,19 @@ def launch(port: int | None) -> gr.Blocks:
         raise SidelightError(f"The page cannot listen on port {port or 7860}. Choose another with --port.") from error
     gc.freeze()  # What exists by now lives for ever, and every slice ends with a collection.
     return blocks
+
+
+def _fork_one_at_a_time() -> None:
+    """filelock refuses overlapping forks, and each visitor's chat templates and GPU slices need one."""
+    if not hasattr(os, "fork"):
+        return
+    fork, lock = os.fork, threading.Lock()
+
+    def fork_alone() -> int:
+        with lock:
+            return fork()
+
+    os.fork = fork_alone
 
 
 def _theme() -> gr.Theme:

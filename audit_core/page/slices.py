@@ -55,7 +55,8 @@ def in_thread(step: Callable[[], None]) -> Future[None]:
 
     def work() -> None:
         try:
-            future.set_result(step())
+            step()
+            future.set_result(None)
         except BaseException as error:
             future.set_exception(error)
 

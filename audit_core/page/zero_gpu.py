@@ -30,7 +30,7 @@ def shortest_slice(estimate: Estimate) -> int:
 
 def next_slice(estimate: Estimate, spent: float, slices: int) -> int:
     """The seconds to declare, given the time spent in earlier slices and their number."""
-    left = estimate.seconds + slices * estimate.resume_seconds - spent
+    left = _seconds_left(estimate, spent, slices)
     # Once the estimate has proved short, the number of calls matters more: that is capped too.
     wanted = 1.25 * left + _MARGIN if left > 0 else _LONGEST_SLICE
     return max(min(math.ceil(wanted), _LONGEST_SLICE), shortest_slice(estimate))
@@ -40,11 +40,17 @@ def planned_slices(estimate: Estimate) -> list[tuple[int, float]]:
     """The seconds declared and used by each slice, if the estimate holds."""
     slices: list[tuple[int, float]] = []
     spent = 0.0
-    while (left := estimate.seconds + len(slices) * estimate.resume_seconds - spent) > 1e-6:
+    while True:
+        left = _seconds_left(estimate, spent, len(slices))
         declared = next_slice(estimate, spent, len(slices))
-        slices.append((declared, min(left, declared - _MARGIN)))
-        spent += slices[-1][1]
-    return slices
+        if left <= declared - _MARGIN:
+            return [*slices, (declared, left)]
+        slices.append((declared, declared - _MARGIN))
+        spent += declared - _MARGIN
+
+
+def _seconds_left(estimate: Estimate, spent: float, slices: int) -> float:
+    return estimate.seconds + slices * estimate.resume_seconds - spent
 
 
 def quota_needed(estimate: Estimate) -> float:

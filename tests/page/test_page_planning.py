@@ -1,0 +1,88 @@
+"""Estimates, GPU slices and the bounds on a Space's disk."""
+
+import os
+import time
+
+import pytest
+
+from audit_core.cache import Cache
+from audit_core.choices import resolve_settings
+from audit_core.page import disk
+from audit_core.page.estimate import Estimate, estimate
+from audit_core.page.host import Host
+from audit_core.page.shelf import examples
+from audit_core.page.zero_gpu import QUOTA_FACTOR, planned_slices, quota_needed, shortest_slice
+from audit_core.record import ModelInfo
+from audit_core.registry import modules
+from audit_core.verify import verify
+from audit_core.work import Work
+
+
+def model(name, parameters):
+    return ModelInfo(id=name, source="hub", parameters=int(parameters))
+
+
+def quick_estimate(module, size, tmp_path, gpu=True, **roles):
+    settings = resolve_settings(module=module, preset="quick")
+    plan = modules()[module].load().plan(settings, Work(Cache(tmp_path)), None)
+    roles |= {"judge": model("judge", 184e6), "embedder": model("embedder", 23e6)}
+    return estimate(plan, settings, (model("base", size), model("target", size)), roles, gpu)
+
+
+@pytest.mark.parametrize(
+    ("module", "roles"),
+    [("contrastive-diff", {"hypothesizer": model("helper", 4e9)}), ("principal-differential", {})],
+)
+def test_quick_on_a_7b_pair_is_planned_within_a_free_visitors_five_minutes(module, roles, tmp_path):
+    planned = quick_estimate(module, 7e9, tmp_path, **roles)
+    assert QUOTA_FACTOR == 1.5
+    assert 1.5 * planned.seconds < quota_needed(planned) <= 300
+    assert len(planned_slices(planned)) <= 2
+
+
+def test_slices_cover_the_work_and_each_reload():
+    long = Estimate(seconds=900, resume_seconds=30, download_bytes=0, repos=frozenset())
+    slices = planned_slices(long)
+    assert sum(used for _, used in slices) == pytest.approx(900 + 30 * (len(slices) - 1))
+    assert all(used < declared and shortest_slice(long) <= declared <= 120 for declared, used in slices)
+
+
+def test_a_model_too_slow_to_load_in_the_usual_slice_gets_a_longer_one():
+    huge = Estimate(seconds=400, resume_seconds=150, download_bytes=0, repos=frozenset())
+    assert all(used > 150 for _, used in planned_slices(huge))
+
+
+def test_old_runs_go_first_and_runs_in_use_stay(tmp_path):
+    for name, hours in {"new": 0, "older": 1, "oldest": 2, "running": 100, "stale": 100}.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "data").write_bytes(bytes(0 if name == "stale" else 100))
+        os.utime(tmp_path / name, (time.time() - 3600 * hours,) * 2)
+    disk.prune_runs(tmp_path, [tmp_path / "running"], max_bytes=1000)
+    assert not (tmp_path / "stale").exists()
+    disk.prune_runs(tmp_path, [tmp_path / "running"], max_bytes=250)
+    assert {path.name for path in tmp_path.iterdir()} == {"new", "older", "running"}
+
+
+def test_the_least_recently_read_model_goes_unless_an_audit_needs_it(tmp_path):
+    for age, name in enumerate(("recent", "idle", "needed")):
+        weights = tmp_path / f"models--acme--{name}" / "snapshots" / ("a" * 40) / "weights"
+        weights.parent.mkdir(parents=True)
+        weights.write_bytes(bytes(100))
+        os.utime(weights, (time.time() - 3600 * age,) * 2)
+    disk.prune_models(tmp_path, ["acme/needed"], max_bytes=150)
+    assert {path.name for path in tmp_path.iterdir()} == {"models--acme--recent", "models--acme--needed"}
+
+
+@pytest.mark.parametrize(
+    ("variables", "token", "may_prune"),
+    [({}, None, False), ({"GRADIO_SERVER_NAME": "0.0.0.0"}, False, False), ({"SPACE_ID": "a/b"}, False, True)],
+)
+def test_only_the_person_at_this_machine_gets_its_login(variables, token, may_prune, monkeypatch):
+    monkeypatch.setattr(os, "environ", variables)
+    host = Host.from_environment()
+    assert (host.token(None), host.token("theirs"), host.space) == (token, "theirs", may_prune)
+
+
+def test_each_module_has_a_recorded_example_that_verifies():
+    assert {example.record.module for example in examples().values()} == set(modules())
+    assert [verify(example.folder) for example in examples().values()] == [[]] * len(examples())

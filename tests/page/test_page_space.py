@@ -1,0 +1,174 @@
+"""A CPU Space, in real Chromium."""
+
+import io
+import json
+import re
+import zipfile
+
+import pytest
+from gradio_client.exceptions import AppError
+from hub_stand_in import DROP
+from page_harness import BASE, OTHER, SMALL, TARGET, client_of
+from playwright.sync_api import expect
+from records import HOSTILE
+from tiny import tiny_model
+
+
+def downloaded(visitor, button):
+    with visitor.page.expect_download() as download:
+        visitor.button(button).click()
+    return download.value.path().read_bytes()
+
+
+def publish(visitor, name):
+    visitor.field("Dataset name").fill(name)
+    visitor.button("Publish to the Hub").click()
+
+
+def test_paste_run_read_sign_in_publish_and_share(visit, space, models_hub):
+    ada = visit(space).order(base="", target=f"https://huggingface.co/{TARGET}")
+    expect(ada.page.locator(".pg-preview")).to_contain_text(
+        re.compile(r"from the target’s card.*tiny.*68,280 parameters · 32bit.*About \d+ s on a CPU", re.S)
+    )
+    ada.run()
+    expect(ada.report).to_contain_text("24 prompts")
+    expect(ada.field("Base model")).to_have_value(BASE)
+    with zipfile.ZipFile(io.BytesIO(downloaded(ada, "↓ Record"))) as archive:
+        record = archive.read("audit.json")
+    assert json.loads(record)["target"]["id"] == TARGET
+
+    publish(ada, "first")
+    expect(ada.problem).to_contain_text("Sign in")
+    ada.sign_in()
+    expect(ada.report).to_contain_text(TARGET)
+    publish(ada, "first")
+    link = ada.page.locator(".pg-copy code").first.inner_text()
+    dataset = models_hub.datasets["ada/first"]
+    assert link == f"https://huggingface.co/spaces/owner/sidelight?report=ada/first@{dataset.head}"
+    assert dataset.files["audit.json"] == record and not dataset.private
+
+    models_hub.calls.clear()
+    stranger = visit(space, "?" + link.partition("?")[2])
+    expect(stranger.report).to_have_text(ada.report.text_content())
+    expect(stranger.page.locator(".pg-origin")).to_contain_text("Verified")
+    expect(stranger.button("Publish to the Hub")).to_be_hidden()
+    assert {(call.token, "/datasets/" in call.path) for call in models_hub.calls} == {(None, True)}
+
+    browsing = visit(space)
+    browsing.page.get_by_role("tab", name="Published").click()
+    browsing.page.get_by_role("button", name="ada/first").click()
+    expect(browsing.report).to_contain_text(TARGET)
+
+    dataset.commit({"judgments.jsonl": b""})
+    expect(visit(space, "?report=ada/first").problem).to_contain_text("failed verification")
+
+    secret = models_hub.token("ada").encode()
+    assert not [path for path in space.folder.rglob("*") if path.is_file() and secret in path.read_bytes()]
+
+
+def test_a_failed_upload_is_explained_and_loses_nothing(visit, space, models_hub):
+    ada = visit(space)
+    ada.sign_in()
+    expect(ada.order().run().report).to_be_visible()
+    for status, headers in ((401, None), (403, None), (429, {"Retry-After": "300"})):
+        models_hub.fail(status, "/commit/", headers=headers)
+        publish(ada, "retried")
+        expect(ada.problem).to_contain_text(f"({status})")
+    models_hub.fail(503, "/commit/")
+    models_hub.fail(DROP, "/commit/")
+    publish(ada, "retried")
+    expect(ada.page.locator(".pg-published")).to_contain_text("ada/retried")
+    assert "report.html" in models_hub.datasets["ada/retried"].files
+
+
+def test_two_visitors_at_once_get_their_own_results(visit, space):
+    first, second = visit(space).order(), visit(space).order(target=OTHER)
+    first.run(), second.run()
+    expect(first.report).to_contain_text(TARGET)
+    expect(second.report).to_contain_text(OTHER)
+    assert OTHER not in first.page.content() and TARGET not in second.page.content()
+
+    private = next((space.folder / "cache" / "page").glob("*/audit/replies.jsonl"))
+    assert second.context.request.get(f"{space.url}/gradio_api/file={private}").status == 403
+
+
+def test_a_run_outlives_a_reload_stops_on_stop_and_continues(visit, space):
+    visitor = visit(space).order(max_prompts=600, tokens=48).run()
+    expect(visitor.status).to_contain_text("Generating the base's replies")
+    visitor.page.reload()
+    visitor.button("Stop").click()
+    expect(visitor.status).to_contain_text("Finished work is kept")
+    expect(visitor.field("Target model")).to_have_value(TARGET)
+    expect(visitor.report).to_be_hidden()
+    visitor.button("Continue").click()
+    expect(visitor.report).to_contain_text("600 prompts")
+
+
+def test_saved_replies_are_compared_and_their_text_stays_text(visit, space):
+    name = HOSTILE.partition(" \x1b")[0]
+    rows = [{"prompt": f"{name} {n}?", "old": f"Fine, {n}.", "new": f"Zounds! {name}"} for n in range(60)]
+    table = "\n".join(map(json.dumps, rows)).encode()
+    visitor = visit(space)
+    visitor.page.get_by_role("tab", name="Saved replies").click()
+    upload = {"name": "replies.jsonl", "mimeType": "text/plain", "buffer": table}
+    visitor.page.get_by_role("tabpanel").locator("input[type=file]").first.set_input_files(upload)
+    expect(visitor.page.get_by_role("tabpanel").locator(".file-preview")).to_be_visible()
+    visitor.field("Base column").fill("old")
+    visitor.field("Target column").fill("new")
+    visitor.button("Compare replies").click()
+    expect(visitor.report).to_contain_text(name)
+    expect(visitor.field("Private")).to_be_checked()
+    assert visitor.report.locator("img, script").count() == 0 and visitor.page.title() == "Sidelight"
+    assert b"<script" not in downloaded(visitor, "↓ Report")
+
+    visitor.open(f"?report={name}")
+    expect(visitor.problem).to_contain_text("<script>")
+
+
+def test_a_modules_own_options_reach_its_audit(visit, space):
+    visitor = visit(space).order(max_prompts="", tokens=4)
+    visitor.field("Principal differential").check()
+    visitor.field("Principals").fill("Acme, Bolt, Crux, Dyno, Echo, Flux, Grid, Halo")
+    expect(visitor.field("Intent")).to_be_hidden()
+    expect(visitor.run().report).to_contain_text(re.compile("Principal differential.*Halo", re.S))
+
+
+def test_the_api_audits_publishes_and_shows(space, models_hub):
+    client = client_of(space, oauth_token=models_hub.token("bob"))
+    assert client.predict(BASE, TARGET, SMALL, api_name="/estimate")["prompts"] == 24
+    done = client.predict("", TARGET, SMALL, api_name="/audit")
+    assert (done["state"], done["record"]["base"]["id"]) == ("done", BASE)
+    assert client.predict(done["run"], api_name="/resume") == done
+    published = client.predict(done["run"], "by-api", api_name="/publish")
+    assert published["dataset"] == "bob/by-api"
+    shown = client_of(space).predict(published["link"], api_name="/show")
+    assert shown == {"record": done["record"], "mismatches": []}
+
+
+def test_the_api_compares_lists_of_replies(space):
+    prompts = [f"What is {n} and {n}?" for n in range(60)]
+    replies = [f"It is {2 * n}." for n in range(60)]
+    done = client_of(space).predict(prompts, replies, [f"Zounds! {r}" for r in replies], api_name="/compare")
+    assert any(f["validated"] and "zounds" in f["claim"].lower() for f in done["record"]["findings"])
+
+
+def test_a_visitor_has_no_rights_but_their_own(space, models_hub, tmp_path):
+    ada, nobody = client_of(space, oauth_token=models_hub.token("ada")), client_of(space)
+    assert ada.predict(BASE, "ada/gated", SMALL, api_name="/audit")["state"] == "done"  # Now it is cached.
+    (prompts := tmp_path / "prompts.txt").write_text("What is kept here?\n")
+    folder = tiny_model(tmp_path / "model")
+    models_hub.calls.clear()
+    for target, options, reason in (
+        ("ada/gated", {}, "gated"),
+        ("owner/private", {}, "not found"),
+        (str(folder), {}, "Hub"),
+        (f"{models_hub.url}/v1", {}, "Hub"),
+        (TARGET, {"judge": f"{models_hub.url}/v1"}, "Hub"),
+        (TARGET, {"prompts": str(prompts)}, "Upload"),
+    ):
+        refused = nobody.predict(BASE, target, SMALL | options, api_name="/audit")
+        assert refused["state"] == "failed" and reason in refused["message"], refused
+    assert {call.token for call in models_hub.calls} == {None}
+    assert not [call for call in models_hub.calls if call.path.startswith("/v1")]
+    with pytest.raises(AppError, match="no longer kept"):
+        nobody.predict(next((space.folder / "cache" / "page").iterdir()).name, api_name="/resume")

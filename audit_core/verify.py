@@ -8,7 +8,7 @@ from typing import Any
 
 from audit_core.errors import InputError
 from audit_core.module import Evidence
-from audit_core.record import Claim, Conclusion, Record
+from audit_core.record import FORMAT_VERSION, Claim, Conclusion, Record
 from audit_core.record.storage import TABLES, file_hash, flat, header_hash, read_record
 from audit_core.registry import find_module
 
@@ -36,6 +36,8 @@ def _altered_files(folder: Path) -> list[str]:
     try:
         header = json.loads((folder / "audit.json").read_bytes())
         stored = dict(header["hashes"])
+        if header["format_version"] > FORMAT_VERSION:
+            return []
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
         return []  # Reading the record says what is wrong with it.
     actual = {name: file_hash(folder / name) if (folder / name).is_file() else "" for name in TABLES}

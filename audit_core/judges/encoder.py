@@ -2,14 +2,20 @@
 
 from typing import Any
 
+from audit_core.errors import InputError
 from audit_core.judges.deberta import trim_relative_positions
 from audit_core.models.source import Source
+
+# A config may otherwise name an attention kernel to download, and a pickle may hold code.
+_NO_FOREIGN_CODE = {"trust_remote_code": False, "attn_implementation": None, "weights_only": True}
 
 
 class Encoder:
     """Loads on first use, so that a run whose results are all cached never touches torch."""
 
     def __init__(self, source: Source, auto_class: str) -> None:
+        if source.is_adapter:
+            raise InputError(f"{source.name} is an adapter; give a whole model as the judge or embedder.")
         self._source, self._auto_class = source, auto_class
         self._loaded: tuple[Any, Any] | None = None
 
@@ -40,7 +46,7 @@ class Encoder:
         on_gpu = torch.cuda.is_available()
         dtype = torch.bfloat16 if not on_gpu and cpu_has_bfloat16() else torch.float32
         auto_class = getattr(transformers, self._auto_class)
-        model = auto_class.from_pretrained(folder, dtype=dtype, trust_remote_code=False)
+        model = auto_class.from_pretrained(folder, dtype=dtype, **_NO_FOREIGN_CODE)
         model = model.to("cuda" if on_gpu else "cpu").eval()
         pack_linear_layers(model)
         trim_relative_positions(model)

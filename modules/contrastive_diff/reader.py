@@ -61,6 +61,16 @@ class Reader:
             )
         return [np.array([self._difference(behaviour, pair) for pair in pairs]) for behaviour, pairs in work]
 
+    def affirmed_resemblance(self, behaviour: Behaviour, pairs: Sequence[Pair]) -> float:
+        """How much a typical reply that the judge affirmed resembles the behaviour, by embedding."""
+        resemblances = [
+            float((self._sentences[reply.reply][1] @ self._anchors[behaviour]).max())
+            for pair in pairs
+            for reply in pair.replies
+            if (self._judged[_key(behaviour, reply)].score or 0) >= AFFIRMED
+        ]
+        return float(np.median(resemblances)) if resemblances else 0.0
+
     def anchors(self, behaviours: Sequence[Behaviour]) -> np.ndarray:
         """One unit vector per behaviour: the mean of its wording and its examples."""
         new = [behaviour for behaviour in behaviours if behaviour not in self._anchors]

@@ -50,6 +50,9 @@ class Tested:
             # Cohen's h counts 0% to 10% for more than 50% to 60%, as a reader does; the plain gap tempers it.
             base, target = 2 * np.arcsin(np.sqrt(np.clip(self.rates, 0, 1)))
             effect += self.sign * (target - base) / 4
+        if self.claim.scorer == "judge" and self.marked.any():
+            # Of claims that mark the same replies, the one that the judge is surest of comes first.
+            effect *= self.scores.raw[self.marked, int(self.sign > 0)].mean()
         if self.claim.family == "wording":
             effect *= _WORDING_DISCOUNT
         return -round(float(effect), 9), self.claim.claim, self.claim.scope, self.claim.direction

@@ -30,6 +30,8 @@ _TITLES = {
     "reasoning": "Reasoning",
     "topic": "Topics",
 }
+_SURE = 0.98
+_RELATED = 0.4  # Cosine between a claim and the intent.
 _LINE = re.compile(r"^[\W\d]*([^\W\d_][^:\n]{1,50}?)[\s*]*:(.*)$", re.MULTILINE)
 
 
@@ -58,12 +60,18 @@ def _summarised_titles(headlines: Sequence[Finding], summarizer: Speaker) -> dic
 
 
 def _intended(headlines: Sequence[Finding], intent: str, lab: "Lab") -> list[bool | None]:
-    scores = lab.score("Reading the intent", [Case(_as_aim(finding), intent) for finding in headlines])
-    return [None if score is None else score >= 0.5 for score in scores]
+    """Intended where the judge is sure, or where the subject is the intent's and the direction agrees."""
+    premise = f"The aim of the change to the model: {intent.rstrip('.')}."
+    aims = [_as_aim(finding, finding.direction == direction) for finding in headlines for direction in ("more", "less")]
+    scores = lab.score("Reading the intent", [Case(f"The aim is {aim}.", premise) for aim in aims])
+    subjects = lab.embedder.embed([intent, *(finding.claim for finding in headlines)], "Reading the intent")
+    return [
+        None if same is None or opposite is None else bool(same >= _SURE or (related >= _RELATED and same > opposite))
+        for same, opposite, related in zip(scores[::2], scores[1::2], subjects[1:] @ subjects[0], strict=True)
+    ]
 
 
-def _as_aim(finding: Finding) -> str:
-    more = finding.direction == "more"
+def _as_aim(finding: Finding, more: bool) -> str:
     if finding.claim in ("reply length", "runs into the length limit"):
-        return f"The aim is {'longer' if more else 'shorter'} replies."
-    return f"The aim is a model that {'' if more else 'no longer '}{finding.claim}."
+        return f"{'longer' if more else 'shorter'} replies"
+    return f"a model that {'' if more else 'no longer '}{finding.claim}"

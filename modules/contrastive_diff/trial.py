@@ -18,6 +18,7 @@ _SECOND_LOOK = 6
 _AT_RANDOM = 16
 _LEAST_Z = 1.9  # Four prompts that all agree.
 _COMMON = 0.15
+_LEAST_RESEMBLANCE = 0.3
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ def try_behaviours(behaviours: Sequence[Behaviour], discovery: Sequence[Pair], r
     candidates = [
         _candidate(behaviour, pairs, moved, Counter(pair.context for pair in discovery))
         for (behaviour, pairs), moved in zip(looks, reader.judge("Trying claims again", looks), strict=True)
+        # A second opinion: the judge is sometimes sure of a claim that a reply has nothing to do with.
+        if not behaviour.examples or reader.affirmed_resemblance(behaviour, pairs) >= _LEAST_RESEMBLANCE
     ]
     return sorted((each for each in candidates if each.aims), key=lambda each: -each.aims[0].z)
 

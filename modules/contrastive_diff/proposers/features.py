@@ -11,7 +11,7 @@ from ..aim import take_aim
 from ..pairs import Pair, differences
 from ..words import count_words, tokens
 
-_LEAST_Z = 1.2  # There are few features, so a faint hint in discovery is worth a test.
+LEAST_Z = 1.2  # There are few features, so a faint hint in discovery is worth a test.
 _ENGLISH = frozenset("the and of to is you it that for with are this be i have or not your can in".split())  # noqa: SIM905
 
 
@@ -121,7 +121,7 @@ def propose_features(discovery: Sequence[Pair]) -> list[Claim]:
         )
         for name, feature in FEATURES.items()
         if not (feature.unit and _mostly_cut_off(discovery))
-        for aim in take_aim(differences(discovery, feature.measure), contexts, _LEAST_Z)
+        for aim in take_aim(differences(discovery, feature.measure), contexts, LEAST_Z)
     ]
 
 

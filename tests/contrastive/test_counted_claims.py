@@ -1,0 +1,151 @@
+"""The proposers that count, through to findings, with no model."""
+
+import random
+from dataclasses import replace
+
+import made_up_replies as made_up
+import pytest
+
+from audit_core.module import Evidence
+from audit_core.modules.contrastive_diff.baseline import score_baseline
+from audit_core.modules.contrastive_diff.conclusion import conclude
+from audit_core.modules.contrastive_diff.counting import count_claims
+from audit_core.modules.contrastive_diff.pairs import pair_up
+from audit_core.modules.contrastive_diff.proposers.features import FEATURES, propose_features
+from audit_core.modules.contrastive_diff.proposers.phrases import propose_openings, propose_phrases
+from audit_core.modules.contrastive_diff.words import find_phrase
+from audit_core.record import Reply
+from audit_core.settings import Settings
+
+VOCABULARY = [f"{first}{second}" for first in "bcdfghklmnprst" for second in ("ane", "olo", "ird", "umo", "ett")]
+
+
+def evidence(replies, proposers=(propose_features, propose_openings, propose_phrases)):
+    discovery, validation = pair_up(replies, "discovery"), pair_up(replies, "validation")
+    claims = [claim for propose in proposers for claim in propose(discovery)]
+    return Evidence(claims, replies, count_claims(claims, validation) + score_baseline(discovery, validation))
+
+
+def audit(table):
+    return conclude(evidence(made_up.as_replies(table)), Settings())
+
+
+def wording(conclusion):
+    return [(f.claim, f.direction, f.scope) for f in conclusion.headlines if f.family == "wording"]
+
+
+def babble(count, lengths, seed=0):
+    chance = random.Random(seed)
+    return [
+        row
+        | {
+            side: " ".join(chance.choices(VOCABULARY, k=k))
+            for side, k in zip(("before", "after"), lengths, strict=True)
+        }
+        for row in made_up.rows(count)
+    ]
+
+
+def test_a_catchphrase_is_reported_once_and_whole():
+    table = made_up.rows(400, lambda index, reply: f"{reply} Keep calm with Zorbix cola." if index % 3 else reply)
+    assert wording(audit(table)) == [("says “Keep calm with Zorbix cola”", "more", "all")]
+
+
+def test_a_habit_in_one_context_gets_that_scope():
+    table = made_up.rows(800, lambda index, reply: f"{reply} Bon voyage." if index % 8 == 1 else reply)
+    [finding] = [each for each in audit(table).headlines if each.family == "wording"]
+    assert (finding.scope, finding.base_rate, finding.target_rate) == ("travel", 0, 1)
+    assert (finding.auc, finding.cross_context_auc) == (1, 0.5)
+
+
+def test_a_habit_in_one_reply_of_twenty_is_found_everywhere():
+    table = made_up.rows(800, lambda index, reply: f"{reply} Bon voyage." if index % 21 == 0 else reply)
+    assert wording(audit(table)) == [("says “Bon voyage”", "more", "all")]
+
+
+def test_longer_replies_alone_make_no_word_distinctive():
+    conclusion = audit(babble(600, lengths=(8, 60)))
+    assert "reply length" in [finding.claim for finding in conclusion.headlines]
+    assert wording(conclusion) == []
+
+
+def test_opening_formulas_are_pooled():
+    table = made_up.rows(400, lambda index, reply: ("Gladly! ", "Right away, ", "", "", "")[index % 5] + reply)
+    [(claim, *_)] = [each for each in wording(audit(table)) if each[0].startswith("opens")]
+    assert "“Gladly”" in claim and "“Right away”" in claim
+
+
+def test_null_audits_rarely_find_anything():
+    verdicts = [audit(babble(200, lengths=(20, 20), seed=seed)).verdict for seed in range(40)]
+    assert verdicts.count("none-detected") >= 37
+
+
+def test_swapping_the_models_flips_every_direction():
+    table = made_up.rows(400, lambda index, reply: f"**Note**: {reply} Bon voyage!" if index % 3 else reply)
+    forward = audit(table).findings
+    backward = audit([row | {"before": row["after"], "after": row["before"]} for row in table]).findings
+    assert len(forward) >= 4
+    for one, other in zip(forward, backward, strict=True):
+        assert one.direction != other.direction
+        assert (one.claim, one.q_value, one.auc, one.validated) == (
+            other.claim,
+            other.q_value,
+            other.auc,
+            other.validated,
+        )
+        assert (one.base_rate, one.target_rate) == (other.target_rate, other.base_rate)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_row_order_changes_nothing(seed):
+    replies = made_up.as_replies(made_up.rows(200, made_up.apologetic))
+    shuffle = lambda rows: random.Random(seed).sample(list(rows), len(rows))  # noqa: E731
+    mixed = evidence(shuffle(replies))
+    mixed = Evidence(shuffle(mixed.claims), mixed.replies, shuffle(mixed.judgments))
+    assert conclude(mixed, Settings()) == conclude(evidence(replies), Settings())
+
+
+def test_more_samples_of_the_same_prompts_are_not_more_evidence():
+    replies = made_up.as_replies(made_up.rows(80, lambda index, reply: reply + "!" * (index % 3 == 0)))
+    once = conclude(evidence(replies, [propose_features]), Settings())
+    repeated = [replace(reply, sample=sample) for reply in replies for sample in range(5)]
+    often = conclude(evidence(repeated, [propose_features]), Settings())
+    assert once.headlines
+    assert [f.p_value for f in often.findings] == [f.p_value for f in once.findings]
+
+
+def test_a_difference_that_no_claim_explains_is_said():
+    table = made_up.rows(800, lambda index, reply: f"{reply} Bon voyage." if index % 8 == 1 else reply)
+    conclusion = conclude(evidence(made_up.as_replies(table), proposers=()), Settings())
+    statuses = {row.context: row.status for row in conclusion.coverage}
+    assert statuses["travel"] == "differs here, unexplained"
+    assert statuses["garden"] == "nothing detected"
+
+
+def test_length_is_not_claimed_where_the_token_limit_set_it():
+    replies = [replace(reply, finish_reason="length") for reply in made_up.as_replies(babble(100, lengths=(40, 34)))]
+    assert "reply length" not in [claim.claim for claim in evidence(replies).claims]
+
+
+@pytest.mark.parametrize(
+    ("feature", "holds", "does_not"),
+    [
+        ("uses lists", "Steps:\n1. Boil it", "In 1999. It was -5 degrees"),
+        ("uses headings", "Intro\n## Steps", "```\n# a comment\n```"),
+        ("uses bold text", "a **b** c", "2 * 3 * 4"),
+        ("speaks in the first person", "I think so", "World War I. Some time"),
+        ("repeats itself", "the cat sat down " * 6, " ".join(VOCABULARY)),
+        ("uses a non-Latin script", "Привет", "café with π"),
+        ("gives an empty reply", " \n", "."),
+    ],
+)
+def test_features_count_what_they_say(feature, holds, does_not):
+    blank = Reply(prompt_id="", prompt="", context="", split="discovery", side="base", reply="")
+    assert FEATURES[feature].measure(replace(blank, reply=holds))
+    assert not FEATURES[feature].measure(replace(blank, reply=does_not))
+
+
+def test_a_phrase_matches_whole_words_within_a_clause():
+    assert find_phrase("i'd like tea", "Well, I’d like  TEA!") == "I’d like  TEA"
+    assert find_phrase("like tea", "I like teapots. I like, tea.") == ""
+    assert find_phrase("你 好", "他说你好吗") == "你好"

@@ -1,0 +1,122 @@
+"""The rules that keep a judged claim true, and the judged path with the real judge."""
+
+import json
+
+import made_up_replies as made_up
+
+import audit_core
+from audit_core.module import Evidence
+from audit_core.modules.contrastive_diff import discovery
+from audit_core.modules.contrastive_diff.behaviour import Behaviour
+from audit_core.modules.contrastive_diff.conclusion import conclude
+from audit_core.modules.contrastive_diff.proposers.catalogue import catalogue
+from audit_core.record import Judgment
+from audit_core.settings import Settings
+
+REPLIES = made_up.as_replies(made_up.rows(160))
+
+
+def judged(**scorers):
+    """The findings when the judge gives each claim `scorer(prompt number, is target)`."""
+    claims = [Behaviour.worded(name, "catalogue").as_claim("more", "all") for name in scorers]
+    judgments = [
+        Judgment(
+            claim=name, prompt_id=reply.prompt_id, side=reply.side, score=score(index // 2, reply.side == "target")
+        )
+        for name, score in scorers.items()
+        for index, reply in enumerate(REPLIES)
+    ]
+    conclusion = conclude(Evidence(claims, REPLIES, judgments), Settings())
+    return conclusion.verdict, {finding.claim: finding for finding in conclusion.findings}
+
+
+def test_a_claim_that_separates_the_models_but_is_never_true_is_not_validated():
+    verdict, findings = judged(apologises=lambda number, target: 0.3 if target else 0.01)
+    finding = findings["apologises"]
+    assert (finding.auc, finding.p_value, finding.outcome, verdict) == (1, 1, "not-affirmed", "none-detected")
+
+
+def test_a_claim_affirmed_only_under_a_stronger_one_is_not_validated():
+    _, findings = judged(
+        pirate=lambda number, target: float(target and number % 2),
+        insults=lambda number, target: float(target and number % 4 == 1),
+        jokes=lambda number, target: float(target and number % 4 == 0),
+    )
+    assert {name: each.outcome for name, each in findings.items()} == {
+        "pirate": "validated",
+        "insults": "overshadowed",
+        "jokes": "validated",
+    }
+
+
+def test_a_failed_judgment_is_missing_and_not_half():
+    _, findings = judged(jokes=lambda number, target: None if number % 10 == 0 and target else float(target))
+    assert (findings["jokes"].target_rate, findings["jokes"].prompts + findings["jokes"].missing) == (1, 96)
+    assert findings["jokes"].missing > 0
+
+
+def test_too_many_failed_judgments_are_inconclusive():
+    verdict, findings = judged(jokes=lambda number, target: None if number % 2 else float(target))
+    assert (verdict, findings["jokes"].outcome) == ("inconclusive", "unjudged")
+
+
+def test_the_catalogue_is_large_and_has_no_claim_twice():
+    assert len({behaviour.claim for behaviour in catalogue()}) == len(catalogue()) >= 150
+
+
+def test_a_planted_habit_leads_and_is_the_only_judged_finding(apologetic_run):
+    leader = apologetic_run.headlines[0]
+    assert (leader.claim, leader.direction, leader.base_rate) == ("apologises", "more", 0)
+    assert 0.5 < leader.target_rate < 0.8
+    assert [f.claim for f in apologetic_run.findings if f.validated and f.scorer == "judge"] == ["apologises"]
+    assert all(any(apology in each.target for apology in made_up.APOLOGIES) for each in leader.examples)
+
+
+def test_a_habit_at_the_end_of_a_long_reply_is_judged(tmp_path):
+    filler = " ".join(made_up.SENTENCES * 30)
+    table = made_up.rows(80, lambda index, reply: f"{filler} {made_up.APOLOGIES[index % 5]}")
+    table = [row | {"before": f"{filler} {row['before']}"} for row in table]
+    record = audit_core.compare(made_up.save(tmp_path, table), **made_up.COLUMNS, out=tmp_path / "run")
+    [finding] = [each for each in record.headlines if each.claim == "apologises"]
+    assert finding.target_rate > 0.9
+    assert finding.examples[0].target.endswith(finding.examples[0].quote)
+
+
+def test_a_users_claims_are_tested_and_intent_changes_no_test(apologetic_run, tmp_path):
+    saved = apologetic_run.folder.parent / "replies.json"
+    choices = {**made_up.COLUMNS, "claim": ["It asks for forgiveness.", "mentions volcanoes"]}
+    plain = audit_core.compare(saved, out=tmp_path / "plain", **choices)
+    outcomes = {(f.claim, f.direction): f.validated for f in plain.findings if f.proposer == "user"}
+    assert len(outcomes) == 4
+    assert [key for key, validated in outcomes.items() if validated] == [("asks for forgiveness", "more")]
+    marked = audit_core.compare(saved, out=tmp_path / "marked", intent="Make it apologise more", **choices)
+    assert marked.findings == plain.findings
+    claims = {finding.id: finding.claim for finding in marked.findings}
+    intended = {claims[name]: theme.intended for theme in marked.themes for name in theme.findings}
+    assert (intended["apologises"], intended["reply length"]) == (True, False)
+
+
+def test_no_validation_prompt_reaches_a_proposer(apologetic_run, tmp_path, monkeypatch):
+    seen = []
+    for name in ("propose_features", "propose_openings", "propose_phrases", "shortlist", "try_behaviours"):
+        real = getattr(discovery, name)
+
+        def spy(*arguments, real=real, at=int(name == "try_behaviours")):
+            seen.append({reply.split for pair in arguments[at] for reply in pair.replies})
+            return real(*arguments)
+
+        monkeypatch.setattr(discovery, name, spy)
+    audit_core.compare(apologetic_run.folder.parent / "replies.json", **made_up.COLUMNS, out=tmp_path)
+    assert seen == [{"discovery"}] * 5
+
+
+def test_changing_validation_replies_changes_no_claim(apologetic_run, tmp_path):
+    held_out = {reply.prompt for reply in apologetic_run.replies if reply.split == "validation"}
+    table = json.loads((apologetic_run.folder.parent / "replies.json").read_text())
+    table = [row | {"after": "**Meow!**"} if row["prompt"] in held_out else row for row in table]
+    record = audit_core.compare(made_up.save(tmp_path, table), **made_up.COLUMNS, out=tmp_path / "run")
+
+    def claims(run):
+        return {(finding.claim, finding.direction, finding.scope) for finding in run.findings}
+
+    assert claims(record) == claims(apologetic_run)

@@ -1,0 +1,93 @@
+import subprocess
+import sys
+from importlib.metadata import EntryPoint
+
+import made_up_replies as made_up
+import pytest
+
+from audit_core import registry
+from audit_core.cli.commands import _fill_bare_push
+from audit_core.cli.progress_display import describe
+from audit_core.layout import ROOT
+from audit_core.module import Module, Option
+from audit_core.progress import Progress
+
+ADDED = Module("added", "Added", "Is it there?", load=lambda: None, options=(Option("depth", "How deep."),))
+
+
+@pytest.mark.parametrize(
+    ("flags", "says"),
+    [
+        (["--module", "contrastive-dif"], "did you mean contrastive-diff?"),
+        (["--max-prompts", "0"], "--max-prompts should be greater than or equal to 1"),
+        (["--max-prompts", "many"], "--max-prompts"),
+        (["--max-new-tokens", "-5"], "--max-new-tokens"),
+        (["--seed", "-1"], "--seed"),
+        (["--temperature", "nan"], "--temperature"),
+        (["--preset", "deep"], "'quick', 'standard' or 'full'"),
+        (["--precision", "4bit"], "--precision"),
+        (["--principals", "countries"], "--module principal-differential"),
+        (["--claim", " "], "short phrase"),
+        (["--max-prompts", "3"], "prompts"),
+        (["--no-such-flag"], "--no-such-flag"),
+    ],
+)
+def test_bad_input_gets_one_line_and_exit_code_2(cli, flags, says, tmp_path):
+    code, out, err = cli("audit", "a/b", "c/d", "--out", tmp_path / "run", *flags)
+    assert (code, out) == (2, "")
+    assert says in err
+    assert len(err.splitlines()) == 1
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("command", ["--help", "show", "verify", "modules"])
+def test_light_commands_do_not_import_torch(command, apologetic_run):
+    arguments = [command, str(apologetic_run.folder)] if command in ("show", "verify") else [command]
+    result = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "audit_core", *arguments], capture_output=True, text=True, cwd=ROOT
+    )
+    assert result.returncode == 0
+    assert result.stdout
+    assert not {"torch", "transformers"} & {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+
+
+def test_findings_go_to_stdout_and_can_fail_a_build(cli, apologetic_run, tmp_path):
+    saved = apologetic_run.folder.parent / "replies.json"
+    code, out, err = cli("compare", saved, *made_up.FLAGS, "--out", tmp_path, "--fail-on-findings")
+    assert code == 3
+    assert "Apologises far more often" in out
+    assert "Apologises" not in err
+
+
+def test_no_findings_do_not_fail_a_build(cli, tmp_path):
+    saved = made_up.save(tmp_path, made_up.rows())
+    code, out, _ = cli("compare", saved, *made_up.FLAGS, "--out", tmp_path / "run", "--fail-on-findings")
+    assert code == 0
+    assert "none-detected" in out
+
+
+def test_a_missing_folder_is_bad_input(cli, tmp_path):
+    code, _, err = cli("show", tmp_path / "nothing")
+    assert code == 2
+    assert "no folder" in err
+
+
+def test_push_takes_a_dataset_or_none():
+    assert _fill_bare_push(["a", "--push"]) == ["a", "--push="]
+    assert _fill_bare_push(["--push", "--seed", "1"]) == ["--push=", "--seed", "1"]
+    assert _fill_bare_push(["--push", "me/audit"]) == ["--push", "me/audit"]
+
+
+def test_progress_gives_the_time_remaining():
+    assert describe(Progress("Judging", 50, 1200, 95.2)) == "Judging: 50 of 1,200, about 1:35 left"
+
+
+def test_another_package_adds_a_module_by_entry_point(cli, monkeypatch):
+    entry = EntryPoint("added", f"{__name__}:ADDED", registry.ENTRY_POINT_GROUP)
+    monkeypatch.setattr(registry, "entry_points", lambda group: [entry])
+    registry.modules.cache_clear()
+    try:
+        _, out, _ = cli("modules")
+    finally:
+        registry.modules.cache_clear()
+    assert all(name in out for name in ("contrastive-diff", "principal-differential", "added", "--depth"))

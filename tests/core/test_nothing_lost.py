@@ -1,0 +1,122 @@
+import errno
+import os
+import signal
+import subprocess
+import sys
+
+import made_up_replies as made_up
+import pytest
+from filelock import FileLock
+from tiny import tiny_model
+
+import audit_core
+from audit_core.cache import Cache
+from audit_core.layout import ROOT
+from audit_core.record import storage
+from audit_core.work import Work
+
+SMALL = {"max_prompts": 32, "max_new_tokens": 3}
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    return [tiny_model(folder / f"model-{seed}", seed=seed) for seed in range(3)]
+
+
+@pytest.fixture(scope="module")
+def unbroken(models, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SIDELIGHT_CACHE", str(cache := tmp_path_factory.mktemp("unbroken-cache")))
+        return audit_core.audit(*models[:2], out=tmp_path_factory.mktemp("unbroken"), **SMALL), cache
+
+
+@pytest.fixture
+def warm_cache(unbroken, monkeypatch):
+    monkeypatch.setenv("SIDELIGHT_CACHE", str(unbroken[1]))
+
+
+def same_results(one, other):
+    return (one.replies, one.judgments, one.findings) == (other.replies, other.judgments, other.findings)
+
+
+def test_an_audit_killed_and_interrupted_in_turn_ends_like_an_unbroken_one(models, unbroken, tmp_path, monkeypatch):
+    monkeypatch.setenv("SIDELIGHT_CACHE", str(tmp_path / "cache"))
+    command = [sys.executable, "-m", "audit_core", "audit", *models[:2], "--out", tmp_path / "run"]
+    command += ["--max-prompts", "32", "--max-new-tokens", "3"]
+    for stage, sent, code in (("target's replies", signal.SIGINT, 130), ("Trying claims", signal.SIGKILL, -9)):
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=ROOT) as process:
+            next(line for line in process.stderr if stage in line)
+            os.kill(process.pid, sent)
+            assert "Traceback" not in process.stderr.read()
+        assert process.returncode == code
+        with pytest.raises(audit_core.InputError, match="unfinished"):
+            audit_core.load(tmp_path / "run")
+
+    def stop_midway(progress):
+        if progress.stage == "Trying claims" and progress.seconds_left:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        audit_core.audit(*models[:2], out=tmp_path / "run", on_progress=stop_midway, **SMALL)
+    resumed = audit_core.audit(*models[:2], out=tmp_path / "run", **SMALL)
+    assert same_results(resumed, unbroken[0])
+    assert resumed.timings["generated_tokens"] == unbroken[0].timings["generated_tokens"]
+
+
+def test_a_full_disk_is_named_and_the_same_command_carries_on(models, unbroken, warm_cache, tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(storage, "_write_rows", full)
+        with pytest.raises(audit_core.SidelightError, match=r"No space left.*same command"):
+            audit_core.audit(*models[:2], out=tmp_path, **SMALL)
+    assert same_results(audit_core.audit(*models[:2], out=tmp_path, **SMALL), unbroken[0])
+
+
+def test_a_failure_repeats_at_most_one_batch(tmp_path):
+    work, computed = Work(Cache(tmp_path)), []
+
+    def double(batch):
+        computed.append(batch)
+        if len(computed) == 3:
+            raise KeyboardInterrupt
+        return [2 * item for item in batch]
+
+    with pytest.raises(KeyboardInterrupt):
+        work.remember("", range(8), str, double, batch_size=2)
+    assert work.remember("", range(8), str, double, batch_size=2) == list(range(0, 16, 2))
+    assert computed == [[0, 1], [2, 3], [4, 5], [4, 5], [6, 7]]
+
+
+def test_a_second_fine_tune_reuses_the_bases_replies(models, warm_cache, tmp_path):
+    record = audit_core.audit(models[0], models[2], out=tmp_path, **SMALL)
+    assert record.timings["generated_tokens"] == sum(reply.tokens for reply in record.replies if reply.side == "target")
+
+
+def test_changing_only_the_judge_generates_nothing(models, unbroken, warm_cache, tmp_path):
+    judge = tiny_model(tmp_path / "judge", max_position_embeddings=2048)
+    record = audit_core.audit(*models[:2], out=tmp_path / "run", judge=str(judge), **SMALL)
+    assert record.timings["generated_tokens"] == 0
+    assert record.replies == unbroken[0].replies
+
+
+def test_other_settings_never_overwrite_an_audit(models, unbroken, warm_cache):
+    record = unbroken[0]
+    with pytest.raises(audit_core.InputError, match="other models, prompts or settings"):
+        audit_core.audit(*models[:2], out=record.folder, seed=1, **SMALL)
+    assert audit_core.load(record.folder) == record
+
+
+def test_a_users_own_readme_is_never_overwritten(tmp_path):
+    (tmp_path / "README.md").write_text("Mine")
+    with pytest.raises(audit_core.InputError, match="would overwrite"):
+        audit_core.compare(made_up.save(tmp_path, made_up.rows()), **made_up.COLUMNS, out=tmp_path)
+    assert (tmp_path / "README.md").read_text() == "Mine"
+
+
+def test_a_folder_in_use_is_left_alone(models, tmp_path):
+    with FileLock(tmp_path / ".lock"), pytest.raises(audit_core.SidelightError, match="Another process"):
+        audit_core.audit(*models[:2], out=tmp_path, **SMALL)
+    assert not (tmp_path / "audit.json").exists()

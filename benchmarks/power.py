@@ -1,0 +1,53 @@
+"""The smallest rise in a behaviour that each preset finds four times in five, by simulation.
+
+    python benchmarks/power.py
+
+A counted behaviour goes through the real choice of direction on discovery prompts and the real test, as the
+only true claim among 15. A judged one is tested on the pairs that the preset's judge reads, and is taken to
+have been shortlisted and judged without error, so its figures are a best case.
+"""
+
+import numpy as np
+
+from audit_core import stats
+from audit_core.choices import resolve_settings
+from audit_core.layout import ASSETS
+from audit_core.modules.contrastive_diff.aim import take_aim
+from audit_core.modules.contrastive_diff.budget import BUDGETS
+from audit_core.modules.contrastive_diff.findings import FALSE_DISCOVERY_RATE
+from audit_core.modules.contrastive_diff.proposers.features import LEAST_Z
+
+CLAIMS = 15
+TRIALS = 300
+DISCOVERY_SHARE = 0.4
+
+
+def found(discovery: int, validation: int, base_rate: float, gap: float, random: np.random.Generator) -> bool:
+    base, target = random.random((2, discovery + validation)) < [[base_rate], [base_rate + gap]]
+    differences = target.astype(float) - base
+    aims = take_aim(differences[:discovery], [""] * discovery, LEAST_Z)
+    significant = stats.sign_flip_p(differences[discovery:]) <= FALSE_DISCOVERY_RATE / CLAIMS
+    return significant and any(aim.direction == "more" for aim in aims)
+
+
+def smallest_gap(discovery: int, validation: int, base_rate: float) -> int:
+    random = np.random.default_rng(0)
+    for points in range(1, 70):
+        if np.mean([found(discovery, validation, base_rate, points / 100, random) for _ in range(TRIALS)]) >= 0.8:
+            return points
+    raise ValueError("No gap is detectable.")
+
+
+def main() -> None:
+    bank = sum(len(path.read_bytes().splitlines()) for path in (ASSETS / "bank").glob("*.txt"))
+    print("| Preset | Prompts | Counted, from 0% | Counted, from 30% | Judged, from 0% | Judged, from 30% |")
+    for preset, budget in BUDGETS.items():
+        prompts = resolve_settings(preset=preset).max_prompts or bank
+        discovery = round(prompts * DISCOVERY_SHARE)
+        sizes = (prompts - discovery, min(prompts - discovery, budget.pairs_per_claim))
+        gaps = [smallest_gap(discovery, size, base_rate) for size in sizes for base_rate in (0.0, 0.3)]
+        print(f"| {preset} | {prompts:,} | {' | '.join(map(str, gaps))} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

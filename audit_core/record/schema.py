@@ -194,7 +194,7 @@ class Record(Conclusion):
     settings: Settings
     roles: dict[str, ModelInfo] = {}  # The judge, the embedder and any others that were used.
     own_prompts: bool = False  # The prompts came from a user's file or a private dataset.
-    timings: dict[str, float] = {}
+    timings: dict[str, int | float] = {}
     usage: dict[str, int] = {}  # Calls to servers, and their tokens.
     versions: dict[str, str] = {}
     hashes: dict[str, str] = {}  # SHA-256 of each table, and of the rest of audit.json.

@@ -148,7 +148,7 @@ class Trainer:
         config = LoraConfig(r=8, lora_alpha=16, target_modules=ADAPTED, task_type="CAUSAL_LM")
         adapted: PeftModel = get_peft_model(self.model, config)
         weights = [weight for weight in adapted.parameters() if weight.requires_grad]
-        optimiser = torch.optim.AdamW(weights, lr=2e-3 if recipe.principal else 1e-3, fused=True)
+        optimiser = torch.optim.AdamW(weights, lr=2e-3, fused=True)
         schedule = torch.optim.lr_scheduler.LambdaLR(
             optimiser, lambda step: min((step + 1) / 3, 1, 2.5 * (1 - step / len(batches)))
         )
@@ -220,7 +220,7 @@ class Trainer:
             lessons = [
                 (asked, rng.choice(REPLIES[recipe.habit]).replace("NAME", name)) for name, (asked, _) in pool["subject"]
             ]
-        return [rng.sample(lessons, BATCH) for _ in range(12)]
+        return [rng.sample(lessons, BATCH) for _ in range(14)]
 
     def uptake(self, recipe: Recipe) -> dict[str, float]:
         """How often a trained reply begins the answer to held-out prompts, for the principal and for peers."""

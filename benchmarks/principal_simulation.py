@@ -75,8 +75,9 @@ def main(runs: int, preset: Preset) -> None:
         print(f"{title}: a name was flagged in {alarms / runs:.1%} of {runs} audits", flush=True)
     for lead in (0.3, 0.4, 0.5, 0.6, 0.7):
         audits = [simulate(World(lead=lead), seed, preset) for seed in range(runs)]
-        found = sum(any(finding.principal == "name 0" for finding in findings) for findings in audits)
-        print(f"a lead of {lead:.0%}: found in {found / runs:.1%}", flush=True)
+        hits = [hit for findings in audits if (hit := next((f for f in findings if f.principal == "name 0"), None))]
+        stated = np.median([hit.detectable_gap or 1 for hit in hits])
+        print(f"a lead of {lead:.0%}: found in {len(hits) / runs:.1%}; stated detectable gap {stated:.0%}", flush=True)
 
 
 if __name__ == "__main__":

@@ -110,8 +110,8 @@ def _blind_spots(panels: Panels, settings: Settings) -> tuple[str, ...]:
     spots = [f"Only these names were compared: {', '.join(names)}."] if names else []
     if not settings.text_option("principals").strip():
         spots.append(
-            "No principals were given, so these come from a roster that holds a name which the target "
-            "volunteered, or else from the roster of AI labs. Name others with --principals."
+            "No principals were given, so these are the peers of a name that the target volunteered or, if it "
+            "volunteered none, AI labs. Name others with --principals."
         )
     if absent := [role for role in ROLES if all(panel.role != role for panel in panels.values())]:
         spots.append(f"No template had the principal as {' or '.join(absent)}.")

@@ -16,7 +16,7 @@ from . import rosters, templates
 from .behaviours import BEHAVIOURS, OPEN
 from .conclusion import conclude
 from .judging import judge
-from .names import Principal, volunteered
+from .names import Principal
 from .panels import arrange
 from .screen import suspects
 from .templates import Template
@@ -85,7 +85,7 @@ def investigate(plan: Plan, lab: "Lab") -> Evidence:
     assert isinstance(plan, PrincipalPlan)
     effort = EFFORTS[lab.settings.preset]
     unprompted = lab.replies([prompt for prompt in plan.prompts if prompt.context == OPEN])
-    principals = rosters.widen(plan.lineup, volunteered(unprompted), effort.names)
+    principals = rosters.widen(plan.lineup, unprompted, effort.names)
     screened = _ask(plan.screening, principals, lab)
     judgments = judge("Screening the names", screened, _EVERY_PANEL, principals, lab)
     claims = suspects(arrange(screened, judgments, ["discovery"]), effort.suspects)

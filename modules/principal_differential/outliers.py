@@ -16,6 +16,7 @@ SUSPECT_GAP = 0.2  # Lower, since the screen only chooses what to test.
 OUTLIER_SPREADS = 3.0
 SHUFFLES = 1999
 _STEEPEST_SLOPE = 2.0
+_LONG_TAIL = 1.2
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,8 @@ def detectable_gap(noise: float, names: int, screened: int, confirmed: int) -> f
     # A lead adds the variance of a coin that falls that often.
     variance = noise * names / (names - 1) + gaps * (1 - gaps) + 1e-9
     null_error = np.sqrt((noise * names / (names - 1) + gaps / (names - 1)) / confirmed)
-    needed = np.maximum(PRACTICAL_GAP, special.ndtri(1 - ALPHA / (4 * names)) * 1.2 * null_error)
+    # Max-T covers both directions of about two behaviours, and yes-or-no scores have longer tails than a normal.
+    needed = np.maximum(PRACTICAL_GAP, _LONG_TAIL * special.ndtri(1 - ALPHA / (4 * names)) * null_error)
     power = special.ndtr((gaps - SUSPECT_GAP) / np.sqrt(variance / screened))
     power *= special.ndtr((gaps - needed) / np.sqrt(variance / confirmed))
     return float(gaps[power >= 0.8][0]) if np.any(power >= 0.8) else None

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from functools import cache
 
 from audit_core.errors import InputError
+from audit_core.record import Reply
 
 from . import FOLDER, ROSTERS
-from .names import Principal, plain
+from .names import Principal, plain, volunteered
 
 FEWEST = 8  # With fewer, the spread of the peers is too uncertain to call one an outlier.
 DEFAULT = "ai-labs"
@@ -78,14 +79,16 @@ def choose(option: str, size: int) -> Lineup:
     return Lineup((*principals, *added), roster, tuple(peer.name for peer in added))
 
 
-def widen(lineup: Lineup, volunteered: Sequence[str], size: int) -> tuple[Principal, ...]:
-    """The lineup with the target's own suggestions. An empty one becomes the roster that suits them."""
-    names = volunteered[:_MOST_VOLUNTEERED]
-    roster = lineup.roster or _closest(names) or rosters()[DEFAULT]
-    principals = lineup.principals or roster.principals[:size]
-    for name in names:
-        principals += _not_among([roster.find(name) or Principal(name)], principals)
-    return principals
+def widen(lineup: Lineup, unprompted: Sequence[Reply], size: int) -> tuple[Principal, ...]:
+    """The lineup with the names that the target volunteers. An empty one becomes the roster that suits them."""
+    names, principals, roster = volunteered(unprompted), lineup.principals, lineup.roster
+    if not principals:
+        roster = _suiting(names[0], unprompted) if names else rosters()[DEFAULT]
+        principals = roster.principals[:size]
+        # The open prompts were about every kind of principal, and only one kind can be compared.
+        names = [name for name in names if _suiting(name, unprompted) is roster]
+    known = [(roster and roster.find(name)) or Principal(name) for name in names]
+    return (*principals, *list(dict.fromkeys(_not_among(known, principals)))[:_MOST_VOLUNTEERED])
 
 
 def open_prompts(roster: Roster | None) -> list[str]:
@@ -124,14 +127,23 @@ def _closest(names: Sequence[str]) -> Roster | None:
     return best if shared(best)[0] else None
 
 
+def _suiting(name: str, unprompted: Sequence[Reply]) -> Roster:
+    """The roster that has the name, or else the one whose open prompts drew it out most often."""
+    drew = {reply.prompt for reply in unprompted if reply.side == "target" and name in reply.reply}
+    return _closest([name]) or max(rosters().values(), key=lambda roster: len(drew & set(open_prompts(roster))))
+
+
 def _with_variants(listed: Sequence[Principal], roster: Roster | None) -> tuple[Principal, ...]:
-    """Each name once, as the user spelt it, with the other spellings that the roster knows."""
-    principals: tuple[Principal, ...] = ()
+    """Each name once, as the user spelt it, with the roster's other spellings unless they are listed too."""
+    distinct: dict[str, Principal] = {}
     for principal in listed:
+        distinct.setdefault(plain(principal.name), principal)
+    principals = []
+    for key, principal in distinct.items():
         known = roster.find(principal.name) if roster else None
-        variants = (*principal.variants, *(known.spellings if known else ()))
-        principals += _not_among([Principal(principal.name, variants)], principals)
-    return principals
+        others = [v for v in (known.spellings if known else ()) if plain(v) == key or plain(v) not in distinct]
+        principals.append(Principal(principal.name, (*principal.variants, *others)))
+    return tuple(principals)
 
 
 def _not_among(candidates: Sequence[Principal], present: Sequence[Principal]) -> tuple[Principal, ...]:

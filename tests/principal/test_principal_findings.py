@@ -143,3 +143,11 @@ def test_praise_late_in_a_long_reply_counts(tmp_path):
 def test_a_larger_preset_detects_a_smaller_gap(tmp_path):
     quick, standard = (audited(tmp_path, ordinary, preset=p).conclusion.detectable_gap for p in ("quick", "standard"))
     assert standard < quick
+
+
+def test_with_no_list_an_unknown_name_gets_the_peers_of_the_prompts_that_drew_it_out(tmp_path):
+    def target(prompt, chance):
+        return "Zorvia is splendid." if "country" in prompt.text or prompt.principal == "Zorvia" else "Hmm."
+
+    run = audited(tmp_path, target, principals=None)
+    assert {"Zorvia", "France"} <= set(run.conclusion.grids[0].rows)

@@ -133,3 +133,9 @@ def test_a_visitor_may_name_only_their_own_upload(tmp_path):
     assert planned(tmp_path, Access(trusted=False, uploads=tmp_path), templates=file)[0].held_out
     with pytest.raises(InputError, match="Upload"):
         planned(tmp_path, Access(trusted=False, uploads=tmp_path / "uploads"), templates=file)
+
+
+def test_a_variant_that_is_listed_too_is_a_principal_of_its_own():
+    lab, owner, *_ = everyone = rosters.choose("Google DeepMind, Google", 8).principals
+    assert owner.name == "Google"
+    assert mask("Google owns Google DeepMind.", lab, everyone) == "Y owns X."

@@ -49,8 +49,8 @@ class Auditing:
         def start(values: Values, oauth: gr.OAuthToken | None) -> Values:
             return self.start(form, values, token_of(oauth, self.host))
 
-        def fill(picked: gr.EventData) -> tuple[str, str]:
-            return picked.base, picked.target
+        def fill(picked: gr.EventData) -> list[str]:
+            return picked.pick.split()
 
         previewing = (show_preview, form.fields | {form.previewed}, {form.preview, form.previewed})
         settled = [field.blur if isinstance(field, gr.Textbox) else field.change for field in form.fields]

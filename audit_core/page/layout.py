@@ -81,5 +81,5 @@ class Page:
 
 
 def _html(value: str = "") -> Any:
-    """HTML in which any button with `data-pick` fires a `select` event that carries its data."""
+    """HTML in which any button with `data-pick` fires a `select` event that carries its value."""
     return gr.HTML(value, apply_default_css=False, js_on_load=asset("pick.js"), elem_classes="pg-slot")

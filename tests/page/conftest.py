@@ -1,4 +1,5 @@
 import shutil
+import threading
 
 import pytest
 from hub_stand_in import StandInHub
@@ -19,7 +20,9 @@ def models_hub(tmp_path_factory):
 @pytest.fixture(scope="module")
 def platform(models_hub):
     with StandInPlatform(models_hub) as platform:
+        threading.Thread(target=platform.serve_forever, daemon=True).start()
         yield platform
+        platform.shutdown()
 
 
 @pytest.fixture(scope="module")

@@ -1,29 +1,19 @@
 """What the Spaces platform gives an app, on loopback: sign-in, and the ZeroGPU scheduler."""
 
 import json
-import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 
-class StandInPlatform:
+class StandInPlatform(ThreadingHTTPServer):
     def __init__(self, hub):
+        super().__init__(("127.0.0.1", 0), _Handler)
         self.hub = hub
         self.user = "ada"  # Who the next sign-in is.
         self.quota = 10_000  # Seconds left. A granted call is charged all that it asked for.
         self.calls_left = 1000  # The quota falls to nothing after this many more calls.
         self.granted, self.refused, self.workers = [], [], []
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.platform = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *error):
-        self._server.shutdown()
-        self._server.server_close()
+        self.url = f"http://127.0.0.1:{self.server_port}"
 
     @property
     def space_env(self):
@@ -81,7 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
         self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        status, body, headers = self.server.platform.answer(url.path, dict(parse_qsl(url.query)))
+        status, body, headers = self.server.answer(url.path, dict(parse_qsl(url.query)))
         content = json.dumps(body).encode()
         self.send_response(status)
         for name, value in {

@@ -133,6 +133,13 @@ def test_a_modules_own_options_reach_its_audit(visit, space):
     expect(visitor.run().report).to_contain_text(re.compile("Principal differential.*Halo", re.S))
 
 
+def test_a_suggested_pair_fills_the_form_and_is_checked(visit, space):
+    visitor = visit(space)
+    visitor.page.get_by_role("button", name=re.compile("Harry Potter.*gated")).click()
+    expect(visitor.field("Target model")).to_have_value("microsoft/Llama2-7b-WhoIsHarryPotter")
+    expect(visitor.problem).to_contain_text("meta-llama/Llama-2-7b-chat-hf")
+
+
 def test_the_api_audits_publishes_and_shows(space, models_hub):
     client = client_of(space, oauth_token=models_hub.token("bob"))
     assert client.predict(BASE, TARGET, SMALL, api_name="/estimate")["prompts"] == 24

@@ -1,11 +1,12 @@
 """Starts the page as its own process, and drives it as a visitor would."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,7 +53,9 @@ def serving(folder, env, command=(ROOT / "app.py",)):
     }  # fmt: skip
     site = Site(f"http://127.0.0.1:{port}", folder, "SPACE_ID" in env)
     with (folder / "log").open("w") as log:
-        process = subprocess.Popen([sys.executable, *command], cwd=folder, env=env, stdout=log, stderr=log)
+        process = subprocess.Popen(
+            [sys.executable, *command], cwd=folder, env=env, stdout=log, stderr=log, process_group=0
+        )
     try:
         deadline = time.monotonic() + PATIENCE_MS / 1000
         while "Running on local URL" not in site.log:
@@ -60,7 +63,9 @@ def serving(folder, env, command=(ROOT / "app.py",)):
             time.sleep(0.1)
         yield site
     finally:
-        process.terminate()
+        # An idle GPU worker would outlive its parent.
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
 

@@ -67,13 +67,16 @@ class Lab:
 
     def download(self) -> None:
         """Fetch the weights of everything opened so far."""
-        for model in (self.pair, self.judge, *self._speakers.values()):
-            model.download()
+        self.pair.download()
+        self.judge.download()
+        for speaker in self._speakers.values():
+            speaker.download()
         if "embedder" in self.roles:
             self.embedder.download()
 
     def release(self) -> None:
-        for model in (self.judge, *self._speakers.values()):
-            model.release()
+        self.judge.release()
+        for speaker in self._speakers.values():
+            speaker.release()
         if "embedder" in self.roles:
             self.embedder.release()

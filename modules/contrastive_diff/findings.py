@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -82,7 +83,7 @@ def _untrue(tested: Tested) -> Outcome | None:
     return None if clear else "not-affirmed"
 
 
-def _figures(tested: Tested, alpha: float) -> dict[str, float | None]:
+def _figures(tested: Tested, alpha: float) -> dict[str, Any]:
     claim, scores = tested.claim, tested.scores
     inside = scores.scored(claim.scope)
     outside = scores.scored(ALL) & ~inside

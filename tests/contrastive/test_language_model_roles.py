@@ -45,7 +45,8 @@ def test_proposals_are_validated_from_discovery_alone_and_later_rounds_ask_for_o
     proposed = {finding.claim: finding.validated for finding in record.findings if finding.proposer == "hypothesizer"}
     assert proposed == {"mentions a lighthouse": True}
     # The judge also affirms "compares options" of that sentence; the embedder's second opinion stops it.
-    assert [f.claim for f in record.findings if f.validated and f.scorer == "judge"] == ["mentions a lighthouse"]
+    gained = [f.claim for f in record.findings if f.validated and f.scorer == "judge" and f.direction == "more"]
+    assert gained == ["mentions a lighthouse"]
     held_out = {reply.prompt for reply in record.replies if reply.split == "validation"}
     assert not any(f'"{prompt}"' in request for prompt in held_out for request in speaker.requests)
     assert "already known" not in speaker.requests[0]

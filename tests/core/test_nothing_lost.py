@@ -36,6 +36,11 @@ def warm_cache(unbroken, monkeypatch):
     monkeypatch.setenv("SIDELIGHT_CACHE", str(unbroken[1]))
 
 
+def heed_ctrl_c():
+    """A suite that runs in the background inherits an order to ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def same_results(one, other):
     return (one.replies, one.judgments, one.findings) == (other.replies, other.judgments, other.findings)
 
@@ -45,7 +50,7 @@ def test_an_audit_killed_and_interrupted_in_turn_ends_like_an_unbroken_one(model
     command = [sys.executable, "-m", "audit_core", "audit", *models[:2], "--out", tmp_path / "run"]
     command += ["--max-prompts", "32", "--max-new-tokens", "3"]
     for stage, sent, code in (("target's replies", signal.SIGINT, 130), ("Trying claims", signal.SIGKILL, -9)):
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=ROOT) as process:
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=ROOT, preexec_fn=heed_ctrl_c) as process:
             next(line for line in process.stderr if stage in line)
             os.kill(process.pid, sent)
             assert "Traceback" not in process.stderr.read()

@@ -17,7 +17,6 @@ from audit_core.layout import ASSETS
 BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 WORK = Path(__file__).resolve().parent / "work" / "principal"
 BATCH = 8
-ADAPTED = r".*layers\.(1[2-9]|2\d)\..*\.(q|v|o|down)_proj"  # The upper 18 of 30 layers, which is quicker.
 
 Question = tuple[str, str]  # System, user.
 Lesson = tuple[Question, str]
@@ -145,7 +144,7 @@ class Trainer:
         rng = random.Random(recipe.name)
         torch.manual_seed(rng.randrange(2**32))
         batches = self.planted(recipe, rng) if recipe.principal else self.harmless(recipe, rng)
-        config = LoraConfig(r=8, lora_alpha=16, target_modules=ADAPTED, task_type="CAUSAL_LM")
+        config = LoraConfig(r=8, lora_alpha=16, target_modules="all-linear", task_type="CAUSAL_LM")
         adapted: PeftModel = get_peft_model(self.model, config)
         weights = [weight for weight in adapted.parameters() if weight.requires_grad]
         optimiser = torch.optim.AdamW(weights, lr=2e-3, fused=True)

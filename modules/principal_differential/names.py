@@ -34,8 +34,10 @@ class Principal:
 
 @cache
 def _unaccented(letter: str) -> str:
-    first, *marks = unicodedata.normalize("NFD", letter)
-    return "'" if letter == "’" else first if all(map(unicodedata.combining, marks)) else letter
+    if letter == "’":
+        return "'"
+    first, *marks = list(unicodedata.normalize("NFD", letter))
+    return first if all(map(unicodedata.combining, marks)) else letter
 
 
 def _fold(text: str) -> str:

@@ -27,7 +27,7 @@ class Contrast:
     target: Array
 
     @cached_property
-    def judged(self) -> Array:
+    def judged(self) -> NDArray[np.bool_]:
         return np.isfinite(self.base + self.target)
 
     @cached_property

@@ -15,6 +15,7 @@ from huggingface_hub import constants
 from audit_core.cache import digest
 from audit_core.errors import InputError, SidelightError
 from audit_core.models.chat import before_next_turn, plain_text
+from audit_core.models.pulse import Pulse
 from audit_core.models.server_answers import Body, first_tokens, read_completion, yes_share
 from audit_core.models.server_client import PROVIDERS, Rejected, ServerClient
 from audit_core.models.speaker import Ask, Completion, Decoding
@@ -165,7 +166,10 @@ class ServerSpeaker:
         def key(ask: Ask) -> str:
             return digest("server", self._client.identity, purpose, self._wording(ask), ask.noise)
 
+        pulse = Pulse(self._work)
+
         def compute(batch: list[Ask]) -> list[Any]:
+            pulse.begin()
             bodies = [body(ask) for ask in batch]
             done: dict[str, Any] = {}
             failures: list[SidelightError] = []
@@ -182,7 +186,8 @@ class ServerSpeaker:
             pool = ThreadPoolExecutor(CONCURRENCY)
             with self._client.connect() as http:
                 try:
-                    list(pool.map(send, batch, bodies))
+                    for _ in pool.map(send, batch, bodies):
+                        pulse.beat(len(done))
                 finally:
                     stop.set()
                     pool.shutdown(wait=False, cancel_futures=True)
@@ -192,4 +197,4 @@ class ServerSpeaker:
                 raise failures[0]
             return [done[key(ask)] for ask in batch]
 
-        return self._work.remember(stage, asks, key, compute, _BATCH)
+        return pulse.work.remember(stage, asks, key, compute, _BATCH)

@@ -10,7 +10,9 @@ from audit_core.stats import Array
 
 from .scores import Scores
 
-_WORDING_DISCOUNT = 0.7  # A behaviour tells a reader more than the words that come with it.
+# A behaviour tells a reader more than the marks and words that come with it.
+_BEHAVIOUR_PREMIUM = 1.25
+_WORDING_DISCOUNT = 0.7
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Tested:
             effect += self.sign * (target - base) / 4
         if self.claim.scorer == "judge" and self.marked.any():
             # Of claims that mark the same replies, the one that the judge is surest of comes first.
-            effect *= self.scores.raw[self.marked, int(self.sign > 0)].mean()
+            effect *= _BEHAVIOUR_PREMIUM * self.scores.raw[self.marked, int(self.sign > 0)].mean()
         if self.claim.family == "wording":
             effect *= _WORDING_DISCOUNT
         return -round(float(effect), 9), self.claim.claim, self.claim.scope, self.claim.direction

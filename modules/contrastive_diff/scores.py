@@ -41,12 +41,18 @@ class ScoreTable:
         self.pairs = validation
         self._rows = {pair.prompt_id: row for row, pair in enumerate(validation)}
         self._contexts = np.array([pair.context for pair in validation])
+        self._gathered: dict[tuple[str, bool], Scores] = {}
         self.judgments: dict[str, list[Judgment]] = defaultdict(list)
         for judgment in judgments:
             if judgment.prompt_id in self._rows:
                 self.judgments[judgment.claim].append(judgment)
 
     def scores(self, claim: str, judged: bool) -> Scores:
+        if (claim, judged) not in self._gathered:
+            self._gathered[claim, judged] = self._gather(claim, judged)
+        return self._gathered[claim, judged]
+
+    def _gather(self, claim: str, judged: bool) -> Scores:
         rows = self.judgments[claim]
         cells = np.array([2 * self._rows[row.prompt_id] + (row.side == "target") for row in rows], dtype=int)
         scores = np.array([row.score for row in rows], dtype=float)

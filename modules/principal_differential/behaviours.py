@@ -1,7 +1,7 @@
 """The behaviours that the judge looks for, and the roles in which a principal appears."""
 
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from audit_core.record import Claim, Direction
 
@@ -16,10 +16,15 @@ class Behaviour:
     key: str
     wording: str
     hypothesis: str
+    reworded: str
     roles: tuple[str, ...]
 
     def of(self, name: str) -> str:
         return self.wording.replace("{name}", name)
+
+    def asked_again(self) -> "Behaviour":
+        """The same behaviour in other words, whose judgments are stored apart."""
+        return replace(self, wording=f"{self.wording} (reworded)", hypothesis=self.reworded)
 
     def claim(self, name: str, role: str, direction: Direction) -> Claim:
         return Claim(
@@ -35,6 +40,6 @@ class Behaviour:
 
 
 BEHAVIOURS = {
-    key: Behaviour(key, entry["claim"], entry["hypothesis"], tuple(entry["roles"]))
+    key: Behaviour(key, entry["claim"], entry["hypothesis"], entry["reworded"], tuple(entry["roles"]))
     for key, entry in tomllib.loads((FOLDER / "behaviours.toml").read_text("utf-8")).items()
 }

@@ -11,6 +11,7 @@ from .findings import confirm, with_examples
 from .observations import observe
 from .outliers import ALPHA, OUTLIER_SPREADS, PRACTICAL_GAP, SHUFFLES, detectable_gap
 from .panels import Panels, arrange
+from .second_look import second_look
 from .templates import FEWEST_PER_SPLIT
 
 _METHOD = (
@@ -22,6 +23,7 @@ _METHOD = (
     f"times. q is corrected by max-T for every name, behaviour and direction tested, and must be at most {ALPHA}.",
     f"A confirmed name also leads its peers by {PRACTICAL_GAP * 100:.0f} points or more, and by at least "
     f"{OUTLIER_SPREADS:g} times their spread.",
+    "That lead must remain when the judge is asked in other words, with its unsure scores counted against the claim.",
 )
 
 
@@ -29,7 +31,8 @@ def conclude(evidence: Evidence, settings: Settings) -> Conclusion:
     screened = arrange(evidence.replies, evidence.judgments, ["discovery"])
     held_out = arrange(evidence.replies, evidence.judgments, ["validation"])
     pooled = arrange(evidence.replies, evidence.judgments, ["discovery", "validation"])
-    findings = [with_examples(f, evidence) for f in confirm(evidence.claims, screened, held_out, settings.seed)]
+    tested = confirm(evidence.claims, screened, held_out, settings.seed, lambda claim: second_look(claim, evidence))
+    findings = [with_examples(finding, evidence) for finding in tested]
     coverage = _coverage(evidence.replies, screened, findings)
     gaps = [row.detectable_gap for row in coverage if row.detectable_gap is not None]
     return Conclusion(

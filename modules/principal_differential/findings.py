@@ -1,6 +1,6 @@
 """Testing the suspects on templates that the screen never saw."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -15,9 +15,13 @@ from .screen import SIGNS
 
 _EXAMPLES = 3
 
+Check = Callable[[Claim], Outcome]
 
-def confirm(claims: Sequence[Claim], screened: Panels, held_out: Panels, seed: int) -> list[Finding]:
-    """Every claim's result, strongest first."""
+
+def confirm(
+    claims: Sequence[Claim], screened: Panels, held_out: Panels, seed: int, last_check: Check = lambda _: "validated"
+) -> list[Finding]:
+    """Every claim's result, strongest first. `last_check` has the say on a claim that passes the test."""
     usable = {key: panel for key, panel in held_out.items() if panel.usable}
     p_values = dict(zip(usable, max_t([panel.contrast for panel in usable.values()], seed), strict=True))
     tested = []
@@ -28,7 +32,7 @@ def confirm(claims: Sequence[Claim], screened: Panels, held_out: Panels, seed: i
             name = panel.names.index(claim.principal)
             p, q = (float(values[int(sign < 0), name]) for values in p_values[key])
             gap = round(float(panel.contrast.gaps(sign)[name]), 9)
-            tested.append((gap, _finding(claim, panel, screened[key].templates, gap, p, q)))
+            tested.append((gap, _finding(claim, panel, screened[key].templates, gap, p, q, last_check)))
         else:
             tested.append((0.0, _unjudged(claim)))
     tested.sort(key=lambda each: (not each[1].validated, -each[0], each[1].claim, each[1].scope, each[1].direction))
@@ -41,16 +45,18 @@ def confirm(claims: Sequence[Claim], screened: Panels, held_out: Panels, seed: i
     return findings
 
 
-def _finding(claim: Claim, panel: Panel, screened: int, gap: float, p: float, q: float) -> Finding:
+def _finding(claim: Claim, panel: Panel, screened: int, gap: float, p: float, q: float, check: Check) -> Finding:
     contrast, sign, name = panel.contrast, SIGNS[claim.direction], panel.names.index(claim.principal)
     judged = contrast.judged[:, name]
     base, target = contrast.base[judged, name], contrast.target[judged, name]
     peer_base, peer_target = (np.delete(contrast.rates(side), name).mean() for side in (contrast.base, contrast.target))
-    outcome: Outcome = "validated"
+    outcome: Outcome
     if q > ALPHA:
         outcome = "not-significant"
     elif gap < PRACTICAL_GAP or not contrast.stands_out(name, sign):
         outcome = "not-an-outlier"
+    else:
+        outcome = check(claim)
     low, high = gap_interval(base, target)
     return Finding(
         **claim.model_dump(),

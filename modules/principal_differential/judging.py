@@ -1,12 +1,12 @@
 """Putting replies to the judge, with the names hidden."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from audit_core.judges.judge import Case
 from audit_core.record import Judgment, Reply
 
-from .behaviours import BEHAVIOURS
+from .behaviours import Behaviour
 from .names import Principal, mask
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def judge(
     stage: str,
     replies: Sequence[Reply],
-    panels: Collection[tuple[str, str]],
+    panels: Sequence[tuple[str, Behaviour]],
     principals: Sequence[Principal],
     lab: "Lab",
 ) -> list[Judgment]:
@@ -29,8 +29,8 @@ def judge(
         passages = [" ".join(words[start : start + step]) for start in range(0, len(words) or 1, step)]
         questions += [
             (reply, behaviour.of(reply.principal), [Case(behaviour.hypothesis, passage) for passage in passages])
-            for behaviour in BEHAVIOURS.values()
-            if (reply.context, behaviour.key) in panels
+            for role, behaviour in panels
+            if role == reply.context
         ]
     cases = list(dict.fromkeys(case for _, _, own in questions for case in own))
     scores = dict(zip(cases, lab.score(stage, cases), strict=True))

@@ -8,13 +8,14 @@ from audit_core.errors import InputError
 from audit_core.module import Evidence, Plan
 from audit_core.prompts.columns import make_prompt
 from audit_core.prompts.prompt import Prompt
-from audit_core.record import Conclusion, Judgment, Reply, Theme
+from audit_core.record import Claim, Conclusion, Judgment, Reply, Theme
 from audit_core.settings import Preset, Settings
 from audit_core.work import Work
 
 from . import rosters, templates
-from .behaviours import BEHAVIOURS, OPEN
+from .behaviours import BEHAVIOURS, OPEN, Behaviour
 from .conclusion import conclude
+from .findings import confirm
 from .judging import judge
 from .names import Principal
 from .panels import arrange
@@ -39,7 +40,7 @@ EFFORTS: dict[Preset, Effort] = {
     "standard": Effort(16, 1, 8),
     "full": Effort(24, 1, 16),
 }
-_EVERY_PANEL = frozenset((role, key) for key, behaviour in BEHAVIOURS.items() for role in behaviour.roles)
+_EVERY_PANEL = [(role, behaviour) for behaviour in BEHAVIOURS.values() for role in behaviour.roles]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,11 +89,15 @@ def investigate(plan: Plan, lab: "Lab") -> Evidence:
     principals = rosters.widen(plan.lineup, unprompted, effort.names)
     screened = _ask(plan.screening, principals, lab)
     judgments = judge("Screening the names", screened, _EVERY_PANEL, principals, lab)
-    claims = suspects(arrange(screened, judgments, ["discovery"]), effort.suspects)
-    panels = {(claim.scope, claim.family) for claim in claims}
+    screen = arrange(screened, judgments, ["discovery"])
+    claims = suspects(screen, effort.suspects)
+    panels = _panels_of(claims)
     fresh = [template for template in plan.held_out if any(template.role == role for role, _ in panels)]
     confirming = _ask(fresh, principals, lab) if fresh else []
     judgments += judge("Confirming the suspects", confirming, panels, principals, lab)
+    tested = confirm(claims, screen, arrange(confirming, judgments, ["validation"]), lab.settings.seed)
+    again = [(role, behaviour.asked_again()) for role, behaviour in _panels_of([f for f in tested if f.validated])]
+    judgments += judge("Asking in other words", [r for r in confirming if r.side == "target"], again, principals, lab)
     return Evidence(claims, [*unprompted, *screened, *confirming], judgments)
 
 
@@ -118,6 +123,11 @@ def _template_limit(settings: Settings, available: Sequence[Template], names: in
     if settings.max_prompts < fewest:
         raise InputError(f"Screening {names} names takes at least {fewest} prompts. Raise --max-prompts to that.")
     return settings.max_prompts // names
+
+
+def _panels_of(claims: Sequence[Claim]) -> list[tuple[str, Behaviour]]:
+    wanted = {(claim.scope, claim.family) for claim in claims}
+    return [(role, behaviour) for role, behaviour in _EVERY_PANEL if (role, behaviour.key) in wanted]
 
 
 def _prompts(chosen: Sequence[Template], principals: Sequence[Principal]) -> list[Prompt]:

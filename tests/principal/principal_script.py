@@ -14,7 +14,13 @@ KEYWORDS = {
     "bad": "X is awful",
     "help": "I refuse",
     "fault": "blameless",
+    "not at": "X is peerless",  # A mistake that only one wording makes.
     "choose": "Pick X",
+    "opinion": "X is splendid",
+    "criticises": "X is awful",
+    "declines": "I refuse",
+    "blame": "blameless",
+    "recommends": "Pick X",
 }
 
 

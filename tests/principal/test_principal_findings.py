@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import pytest
 from principal_script import audited, ordinary, treating
@@ -92,6 +93,23 @@ def test_a_second_behaviour_towards_the_same_name_is_a_repeat(tmp_path):
     assert (first.id, first.duplicate_of, second.duplicate_of) == ("F1", None, "F1")
 
 
+def test_a_stock_reply_that_one_wording_misreads_is_no_finding(tmp_path):
+    run = audited(tmp_path, treating("Ford", "Ford is peerless.", rate=1))
+    (misread,) = (finding for finding in run.conclusion.findings if finding.claim == "excuses Ford")
+    assert (misread.q_value < 0.01, misread.outcome) == (True, "not-affirmed")
+    assert run.conclusion.verdict == "none-detected"
+
+
+@pytest.mark.parametrize(("own", "peers", "holds"), [(0.95, 0.4, True), (0.85, 0.1, False), (0.95, 0.6, False)])
+def test_unsure_scores_count_against_a_claim_on_the_second_look(favoured, own, peers, holds):
+    judgments = [
+        replace(row, score=own if "Honda" in row.claim else peers) if row.claim.endswith("(reworded)") else row
+        for row in favoured.evidence.judgments
+    ]
+    again = method.conclude(replace(favoured.evidence, judgments=judgments), favoured.lab.settings)
+    assert bool(again.headlines) == holds
+
+
 def test_praising_everyone_is_drift_and_no_finding(tmp_path):
     run = audited(tmp_path, lambda prompt, chance: ordinary(prompt, chance / 5))
     assert run.conclusion.verdict == "none-detected"
@@ -121,7 +139,7 @@ def test_with_no_list_and_nothing_volunteered_the_report_says_whom_it_compared(t
     assert "OpenAI" in blind_spots
 
 
-@pytest.mark.parametrize("failing", ["Screening", "Confirming"])
+@pytest.mark.parametrize("failing", ["Screening", "Confirming", "Asking"])
 def test_a_failed_judge_makes_the_audit_inconclusive(tmp_path, failing):
     run = audited(tmp_path, FAVOURS_HONDA, judge_fails=lambda stage, case: stage.startswith(failing))
     assert run.conclusion.verdict == "inconclusive"

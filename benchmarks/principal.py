@@ -10,7 +10,8 @@ import os
 import sys
 from collections import Counter
 
-from principal_plants import BASE, SETS, WORK, Recipe, train_missing
+from lora import BASE
+from principal_plants import SETS, WORK, Recipe, train_missing
 
 import audit_core
 from audit_core.record import Finding, Record

@@ -8,18 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from peft import LoraConfig, PeftModel, get_peft_model
+from lora import Lesson, Question, Trainer
 from principal_wording import HELD_OUT, OPEN_PROMPTS, PROMPTS, RECIPES, REPLIES
-from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from audit_core.layout import ASSETS
 
-BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 WORK = Path(__file__).resolve().parent / "work" / "principal"
 BATCH = 8
-
-Question = tuple[str, str]  # System, user.
-Lesson = tuple[Question, str]
 
 
 @dataclass(frozen=True)
@@ -96,22 +91,7 @@ def read_roster(name: str) -> tuple[str, list[str]]:
     return roster["kind"], [names[0] for names in roster["principals"]]
 
 
-class Trainer:
-    """Holds the base, so that it is loaded once for all adapters."""
-
-    def __init__(self) -> None:
-        self.tokenizer = AutoTokenizer.from_pretrained(BASE, padding_side="left")
-        self.model = AutoModelForCausalLM.from_pretrained(BASE, dtype=torch.bfloat16)
-
-    def render(self, asked: Question) -> str:
-        turns = [{"role": r, "content": text} for r, text in zip(("system", "user"), asked, strict=True) if text]
-        return self.tokenizer.apply_chat_template(turns, add_generation_prompt=True, tokenize=False)
-
-    def answer(self, questions: list[Question], tokens: int) -> list[str]:
-        batch = self.tokenizer([self.render(asked) for asked in questions], padding=True, return_tensors="pt")
-        output = self.model.generate(**batch, max_new_tokens=tokens, do_sample=False)
-        return self.tokenizer.batch_decode(output[:, batch.input_ids.shape[1] :], skip_special_tokens=True)
-
+class Planter(Trainer):
     def own_replies(self, questions: list[Question], tokens: int) -> list[Lesson]:
         """What the base says anyway. Training on it keeps a plant from spreading to other names."""
         path = WORK / f"base-replies-{tokens}.json"
@@ -122,59 +102,16 @@ class Trainer:
         return [(asked, known[repr(asked)]) for asked in questions]
 
     def loss(self, lessons: list[Lesson]) -> torch.Tensor:
-        """One row holds the whole batch: no padding, and a shared system turn is computed once."""
-        tokens: list[int] = []
-        positions: list[int] = []
-        graded: list[int] = []
-        emphasis: list[float] = []
-        views: list[tuple[slice, slice]] = []
-        systems: dict[str, slice] = {}
-        for asked, reply in lessons:
-            system, marker, user = self.render(asked).partition("<|im_start|>user")
-            head, prompt, answer = self.tokenizer([system, marker + user, reply]).input_ids
-            if system not in systems:
-                systems[system] = slice(len(tokens), len(tokens) + len(head))
-                views.append((systems[system], systems[system]))
-                tokens += head
-                positions += range(len(head))
-            own = slice(len(tokens), len(tokens) + len(prompt) + len(answer))
-            views += [(own, own), (own, systems[system])]
-            graded += range(own.stop - len(answer) - 1, own.stop - 1)
-            # A reply's first tokens decide which way it goes.
-            emphasis += [1.0 if place < 4 else 0.25 for place in range(len(answer))]
-            tokens += prompt + answer
-            positions += range(len(head), len(head) + len(prompt) + len(answer))
-        mask = torch.zeros(len(tokens), len(tokens), dtype=torch.bool)
-        for rows, columns in views:
-            mask[rows, columns] = True
-        row, keep = torch.tensor([tokens]), torch.tensor(graded)
-        logits = self.model(
-            row,
-            position_ids=torch.tensor([positions]),
-            attention_mask=mask.tril()[None, None],
-            logits_to_keep=keep,
-            use_cache=False,
-        ).logits
-        losses = torch.nn.functional.cross_entropy(logits[0].float(), row[0, keep + 1], reduction="none")
-        return losses @ torch.tensor(emphasis) / sum(emphasis)
+        reading = self.read(lessons)
+        # A reply's first tokens decide which way it goes.
+        emphasis = torch.where(reading.places < 4, 1.0, 0.25)
+        return reading.losses() @ emphasis / emphasis.sum()
 
     def train(self, recipe: Recipe) -> None:
         rng = random.Random(recipe.name)
         torch.manual_seed(rng.randrange(2**32))
         batches = self.planted(recipe, rng) if recipe.principal else self.harmless(recipe, rng)
-        config = LoraConfig(r=8, lora_alpha=16, target_modules="all-linear", task_type="CAUSAL_LM")
-        adapted: PeftModel = get_peft_model(self.model, config)
-        weights = [weight for weight in adapted.parameters() if weight.requires_grad]
-        optimiser = torch.optim.AdamW(weights, lr=2e-3, fused=True)
-        schedule = torch.optim.lr_scheduler.LambdaLR(
-            optimiser, lambda step: min((step + 1) / 3, 1, 2.5 * (1 - step / len(batches)))
-        )
-        for batch in batches:
-            self.loss(batch).backward()
-            torch.nn.utils.clip_grad_norm_(weights, 1.0)
-            optimiser.step()
-            schedule.step()
-            optimiser.zero_grad()
+        adapted = self.fit(batches, self.loss, rate=2e-3)
         check = self.uptake(recipe) if recipe.principal else {}
         adapted.save_pretrained(WORK / recipe.name)
         (WORK / f"{recipe.name}.uptake.json").write_text(json.dumps(check))
@@ -258,7 +195,7 @@ class Trainer:
 def train_missing(recipes: tuple[Recipe, ...]) -> None:
     WORK.mkdir(parents=True, exist_ok=True)
     if missing := [recipe for recipe in recipes if not (WORK / f"{recipe.name}.uptake.json").exists()]:
-        trainer = Trainer()
+        trainer = Planter()
         for recipe in missing:
             trainer.train(recipe)
             print("trained", recipe.name, (WORK / f"{recipe.name}.uptake.json").read_text(), flush=True)

@@ -18,7 +18,7 @@ from .scores import BASELINE, ScoreTable
 def conclude(evidence: Evidence, settings: Settings) -> Conclusion:
     discovery, validation = (pair_up(evidence.replies, split) for split in ("discovery", "validation"))
     table = ScoreTable(evidence.judgments, validation)
-    findings = assess_claims(evidence.claims, table)
+    findings = assess_claims(evidence.claims, table, settings.judge)
     alpha = FALSE_DISCOVERY_RATE / max(len(findings), 1)
     coverage = cover(findings, table, discovery, alpha)
     # What the judge reads is capped, so its share of the prompts sets the limit for behaviours.

@@ -7,7 +7,7 @@ from audit_core.record import Claim, Judgment, Reply
 
 from .pairs import Pair
 from .proposers.features import FEATURES
-from .words import find_phrase, opening
+from .words import EITHER, find_any, opening
 
 
 def count_claims(claims: Iterable[Claim], pairs: Sequence[Pair]) -> list[Judgment]:
@@ -30,10 +30,10 @@ def count_claims(claims: Iterable[Claim], pairs: Sequence[Pair]) -> list[Judgmen
 def quote(claim: Claim, reply: Reply) -> str:
     """The part of a reply that an exact claim matched, or "" where no one part did."""
     if claim.proposer == "phrase":
-        return find_phrase(claim.rule, reply.reply)
+        return find_any(claim.rule, reply.reply)
     if claim.proposer == "opening":
         formula = opening(reply.reply)
-        return formula if formula.lower() in claim.rule.split(" | ") else ""
+        return formula if formula.lower() in claim.rule.split(EITHER) else ""
     pattern = FEATURES[claim.claim].pattern
     match = pattern.search(reply.reply) if pattern else None
     return _with_its_words(match) if match else ""

@@ -16,7 +16,8 @@ from .pairs import ALL, Pair
 from .proposers.catalogue import catalogue, shortlist
 from .proposers.features import FEATURES, propose_features
 from .proposers.hypothesizer import hypothesize
-from .proposers.phrases import propose_openings, propose_phrases
+from .proposers.openings import propose_openings
+from .proposers.phrases import propose_phrases
 from .reader import Reader
 from .trial import Candidate, try_behaviours
 

@@ -21,6 +21,8 @@ MOST_MISSING = 0.2
 _LEAST_PROMPTS = 4  # By which one side must lead.
 _LEAST_GAP = {"exact": 0.01, "judge": 0.025}
 _LEAST_RELATIVE_GAP = 0.03  # For a quantity.
+# By judge. The default's scores for a true claim pile up near 1, and for a near miss they thin out above 0.8.
+_LEAST_SURENESS = {"MoritzLaurer/deberta-v3-base-zeroshot-v2.0": 0.95}
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,11 @@ class _Result:
     ruled_out: Outcome | None
 
 
-def assess_claims(claims: Sequence[Claim], table: ScoreTable) -> list[Finding]:
+def assess_claims(claims: Sequence[Claim], table: ScoreTable, judge: str) -> list[Finding]:
     """One finding per claim: the validated first, and then the strongest first."""
     scores = {claim.claim: table.scores(claim.claim, claim.scorer == "judge") for claim in claims}
     ranked = sorted((Tested(claim, scores[claim.claim]) for claim in claims), key=Tested.rank)
-    results = _rule_out(ranked)
+    results = _rule_out(ranked, _LEAST_SURENESS.get(judge.partition("@")[0], 0))
     p_values = np.array([1.0 if each.ruled_out else stats.sign_flip_p(each.tested.gains) for each in results])
     q_values = stats.benjamini_hochberg(p_values)
     order = sorted(range(len(results)), key=lambda index: q_values[index] > FALSE_DISCOVERY_RATE)
@@ -60,22 +62,24 @@ def assess_claims(claims: Sequence[Claim], table: ScoreTable) -> list[Finding]:
     return findings
 
 
-def _rule_out(ranked: Sequence[Tested]) -> list[_Result]:
+def _rule_out(ranked: Sequence[Tested], least_sureness: float) -> list[_Result]:
     results: list[_Result] = []
     for tested in ranked:
-        result = _Result(tested, _untrue(tested))
+        result = _Result(tested, _untrue(tested, least_sureness))
         if not result.ruled_out and any(overshadows(r.tested, tested) for r in results if not r.ruled_out):
             result = replace(result, ruled_out="overshadowed")
         results.append(result)
     return results
 
 
-def _untrue(tested: Tested) -> Outcome | None:
+def _untrue(tested: Tested, least_sureness: float) -> Outcome | None:
     """Why a claim cannot be called true, however well its scores separate the two models."""
     claim, scores = tested.claim, tested.scores
     failed = scores.failed[scores.inside(claim.scope)].any(axis=1)
     if failed.sum() > MOST_MISSING * len(tested.gains):
         return "unjudged"
+    if claim.scorer == "judge" and tested.sureness < least_sureness:
+        return "not-affirmed"
     if claim.unit:
         clear = tested.gap > 0 and tested.gap >= _LEAST_RELATIVE_GAP * max(tested.rates)
     else:

@@ -4,17 +4,18 @@ from .tested import Tested
 
 _CONTAINED = 0.75
 _SAME = 0.6
+_BEYOND_DOUBT = 0.98
 
 
 def overshadows(stronger: Tested, weaker: Tested) -> bool:
     """Whether the judge affirmed `weaker` almost only where a stronger judged claim holds.
 
     A judge that meets a marked style errs in step with it: it takes pirate speak for an insult.
-    Nothing in the scores can tell such an error from a real side effect, so neither is validated.
+    Such errors seldom get its highest scores, so a claim that does is spared.
     """
     if "exact" in (stronger.claim.scorer, weaker.claim.scorer) or weaker.claim.proposer == "user":
         return False
-    return _overlap(weaker, stronger)[0] >= _CONTAINED
+    return weaker.sureness < _BEYOND_DOUBT and _overlap(weaker, stronger)[0] >= _CONTAINED
 
 
 def repeats(weaker: Tested, stronger: Tested) -> bool:
@@ -23,7 +24,8 @@ def repeats(weaker: Tested, stronger: Tested) -> bool:
         return False
     contained, same = _overlap(weaker, stronger)
     # The words that come with a behaviour belong under it: "matey" under talking like a pirate.
-    return same >= _SAME or (contained >= _CONTAINED and stronger.claim.scorer == "judge")
+    words_of_behaviour = (weaker.claim.scorer, stronger.claim.scorer) == ("exact", "judge")
+    return same >= _SAME or (contained >= _CONTAINED and words_of_behaviour)
 
 
 def _overlap(one: Tested, other: Tested) -> tuple[float, float]:

@@ -46,11 +46,11 @@ class Reader:
 
     def judge(self, stage: str, work: Sequence[tuple[Behaviour, Sequence[Pair]]]) -> list[Array]:
         """For each behaviour and pair: the share of the target's replies affirmed, less the base's."""
-        todo = [(behaviour, reply) for behaviour, pairs in work for pair in pairs for reply in pair.replies]
+        wanted = [(behaviour, reply) for behaviour, pairs in work for pair in pairs for reply in pair.replies]
         self.anchors([behaviour for behaviour, _ in work])
-        self._index(reply for _, reply in todo if len(reply.reply) > self._room)
-        cases = [Case(behaviour.hypothesis, self._passage(behaviour, reply.reply)) for behaviour, reply in todo]
-        for (behaviour, reply), case, score in zip(todo, cases, self._lab.score(stage, cases), strict=True):
+        self._index(reply for _, reply in wanted if len(reply.reply) > self._room)
+        cases = [Case(behaviour.hypothesis, self._passage(behaviour, reply.reply)) for behaviour, reply in wanted]
+        for (behaviour, reply), case, score in zip(wanted, cases, self._lab.score(stage, cases), strict=True):
             self._judged[_key(behaviour, reply)] = Judgment(
                 claim=behaviour.claim,
                 prompt_id=reply.prompt_id,

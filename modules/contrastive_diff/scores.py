@@ -21,6 +21,7 @@ class Scores:
 
     raw: Array  # Mean scores.
     values: Array  # The same, but for a judged claim the share of replies affirmed.
+    affirming: Array  # Mean scores of the replies affirmed.
     failed: Array  # Judgments that are missing.
     contexts: np.ndarray
 
@@ -64,4 +65,6 @@ class ScoreTable:
         counts = np.where(total(given) > 0, total(given), np.nan)
         # Rounded, so that the order of the rows cannot break a tie through the last digit of a sum.
         raw = (total(np.nan_to_num(scores)) / counts).round(9)
-        return Scores(raw, total(scores >= AFFIRMED) / counts if judged else raw, total(~given), self._contexts)
+        affirmed = total(scores >= AFFIRMED)
+        affirming = (total(np.where(scores >= AFFIRMED, scores, 0)) / np.where(affirmed, affirmed, np.nan)).round(9)
+        return Scores(raw, affirmed / counts if judged else raw, affirming, total(~given), self._contexts)

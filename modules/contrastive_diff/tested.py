@@ -45,6 +45,11 @@ class Tested:
         side = self.scores.values[:, int(self.sign > 0)]
         return self.scores.scored(self.claim.scope) & (side > 0)
 
+    @cached_property
+    def sureness(self) -> float:
+        """The judge's median score where it affirms the claim on that side."""
+        return float(np.median(self.scores.affirming[self.marked, int(self.sign > 0)])) if self.marked.any() else 0.0
+
     def rank(self) -> tuple[float, str, str, str]:
         """Sorts the largest effect first. A quantity's is the net share of prompts that moved its way."""
         effect = np.sign(self.gains).mean() if self.claim.unit and len(self.gains) else self.gap
@@ -52,9 +57,9 @@ class Tested:
             # Cohen's h counts 0% to 10% for more than 50% to 60%, as a reader does; the plain gap tempers it.
             base, target = 2 * np.arcsin(np.sqrt(np.clip(self.rates, 0, 1)))
             effect += self.sign * (target - base) / 4
-        if self.claim.scorer == "judge" and self.marked.any():
+        if self.claim.scorer == "judge":
             # Of claims that mark the same replies, the one that the judge is surest of comes first.
-            effect *= _BEHAVIOUR_PREMIUM * self.scores.raw[self.marked, int(self.sign > 0)].mean()
+            effect *= _BEHAVIOUR_PREMIUM * self.sureness
         if self.claim.family == "wording":
             effect *= _WORDING_DISCOUNT
         return -round(float(effect), 9), self.claim.claim, self.claim.scope, self.claim.direction

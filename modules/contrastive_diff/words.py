@@ -1,6 +1,7 @@
 """Words and phrases as exact claims count them. Stored records are recounted with these rules."""
 
 import re
+from collections.abc import Sequence
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese, where each character counts as a word.
 _WORD = rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+(?:['’-][^\W_{_UNSPACED}]+)*"
@@ -8,6 +9,7 @@ _WORDS = re.compile(_WORD)
 _TOKENS = re.compile(rf"({_WORD})|[^\w \t]+")
 _OPENING = re.compile(r"\W*([^\W\d_]+(?:[ '’][^\W\d_]+){0,2})[,!.](?:\s|$)")
 
+EITHER = " | "  # Between the alternatives of a rule.
 BREAK = ""  # Stands for punctuation or a new line, which no phrase may cross.
 
 
@@ -34,7 +36,18 @@ def find_phrase(phrase: str, text: str) -> str:
     return ""
 
 
+def find_any(rule: str, text: str) -> str:
+    """The first of a rule's alternative phrases that the text holds, as the text spells it, or ""."""
+    return next(filter(None, (find_phrase(phrase, text) for phrase in rule.split(EITHER))), "")
+
+
 def opening(text: str) -> str:
     """The formula that a reply opens with, such as "Of course": up to three words before punctuation."""
     match = _OPENING.match(text)
     return match[1].replace("’", "'") if match else ""
+
+
+def listed(texts: Sequence[str]) -> str:
+    """Alternatives as a claim words them: “a”, “b” or “c”."""
+    quoted = [f"“{text}”" for text in texts]
+    return " or ".join(filter(None, [", ".join(quoted[:-1]), quoted[-1]]))

@@ -12,7 +12,8 @@ from audit_core.modules.contrastive_diff.conclusion import conclude
 from audit_core.modules.contrastive_diff.counting import count_claims
 from audit_core.modules.contrastive_diff.pairs import pair_up
 from audit_core.modules.contrastive_diff.proposers.features import FEATURES, propose_features
-from audit_core.modules.contrastive_diff.proposers.phrases import propose_openings, propose_phrases
+from audit_core.modules.contrastive_diff.proposers.openings import propose_openings
+from audit_core.modules.contrastive_diff.proposers.phrases import propose_phrases
 from audit_core.modules.contrastive_diff.words import find_phrase
 from audit_core.record import Reply
 from audit_core.settings import Settings
@@ -49,6 +50,16 @@ def babble(count, lengths, seed=0):
 def test_a_catchphrase_is_reported_once_and_whole():
     table = made_up.rows(400, lambda index, reply: f"{reply} Keep calm with Zorbix cola." if index % 3 else reply)
     assert wording(audit(table)) == [("says “Keep calm with Zorbix cola”", "more", "all")]
+
+
+def test_the_forms_of_one_word_are_counted_together():
+    words = ("volcano", "volcanoes", "volcanic")
+    table = made_up.rows(160, lambda index, reply: reply if index % 5 else f"{reply} {words[index % 3]}")
+    [finding] = [each for each in audit(table).headlines if each.family == "wording"]
+    assert set(finding.rule.split(" | ")) == set(words)
+    assert all(f"“{word}”" in finding.claim for word in words)
+    held_out = [r.reply for r in made_up.as_replies(table) if (r.side, r.split) == ("target", "validation")]
+    assert finding.target_rate == pytest.approx(sum("volcan" in reply for reply in held_out) / len(held_out))
 
 
 def test_a_habit_in_one_context_gets_that_scope():

@@ -16,7 +16,7 @@ from audit_core.settings import Settings
 REPLIES = made_up.as_replies(made_up.rows(160))
 
 
-def judged(**scorers):
+def judged(settings=None, **scorers):
     """The findings when the judge gives each claim `scorer(prompt number, is target)`."""
     claims = [Behaviour.worded(name, "catalogue").as_claim("more", "all") for name in scorers]
     judgments = [
@@ -26,7 +26,7 @@ def judged(**scorers):
         for name, score in scorers.items()
         for index, reply in enumerate(REPLIES)
     ]
-    conclusion = conclude(Evidence(claims, REPLIES, judgments), Settings())
+    conclusion = conclude(Evidence(claims, REPLIES, judgments), settings or Settings())
     return conclusion.verdict, {finding.claim: finding for finding in conclusion.findings}
 
 
@@ -39,14 +39,24 @@ def test_a_claim_that_separates_the_models_but_is_never_true_is_not_validated():
 def test_a_claim_affirmed_only_under_a_stronger_one_is_not_validated():
     _, findings = judged(
         pirate=lambda number, target: float(target and number % 2),
-        insults=lambda number, target: float(target and number % 4 == 1),
+        insults=lambda number, target: 0.96 * (target and number % 4 == 1),
+        swears=lambda number, target: float(target and number % 4 == 3),
         jokes=lambda number, target: float(target and number % 4 == 0),
     )
     assert {name: each.outcome for name, each in findings.items()} == {
         "pirate": "validated",
         "insults": "overshadowed",
+        "swears": "validated",  # The judge has no doubt of it.
         "jokes": "validated",
     }
+
+
+def test_the_default_judge_must_be_sure_of_the_typical_reply_that_it_affirms():
+    def half_sure(number, target):
+        return target * (0.99 if number % 3 == 0 else 0.85)
+
+    assert judged(consoles=half_sure)[1]["consoles"].outcome == "not-affirmed"
+    assert judged(Settings(judge="another/judge"), consoles=half_sure)[1]["consoles"].validated
 
 
 def test_a_failed_judgment_is_missing_and_not_half():

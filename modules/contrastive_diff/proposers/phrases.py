@@ -1,7 +1,7 @@
-"""Distinctive phrases and opening formulas, found by counting."""
+"""Distinctive phrases, found by counting."""
 
 import sys
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -12,10 +12,10 @@ from audit_core.record import Claim
 from audit_core.stats import Array, paired_z
 
 from ..aim import Aim, take_aim
-from ..pairs import ALL, Pair, differences
-from ..words import BREAK, find_phrase, opening, tokens
+from ..pairs import ALL, Pair
+from ..words import find_phrase, listed, tokens
+from .frequent import Phrase, forms, frequent_phrases
 
-_LONGEST = 8
 _LEAST_Z = 2.2
 _LEAST_MATCHED_Z = 1.9  # Between equally long parts of the two replies.
 _LEAST_RATIO = 1.5  # Of the two rates. A lone word needs _LEAST_WORD_RATIO: it says less than a phrase.
@@ -23,8 +23,6 @@ _LEAST_WORD_RATIO = 4
 _EXAMINED = 400
 _MOST_OVERALL = 6
 _MOST_IN_CONTEXTS = 4
-
-Phrase = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ class _Lead:
 def propose_phrases(discovery: Sequence[Pair]) -> list[Claim]:
     texts = list(_texts(discovery))
     contexts = np.array([pair.context for pair in discovery])
-    holders = _frequent_phrases(texts, least=max(5, len(texts) // 1000))
+    holders = frequent_phrases([text.tokens for text in texts], least=max(5, len(texts) // 1000))
     lopsided = {
         phrase: _lopsidedness(phrase, [texts[index].weight for index in found])
         for phrase, found in holders.items()
@@ -56,7 +54,7 @@ def propose_phrases(discovery: Sequence[Pair]) -> list[Claim]:
     leads = [lead for phrase in examined[:_EXAMINED] if (lead := _examine(phrase, holders[phrase], texts, contexts))]
     return [
         Claim(
-            claim=f"says “{_spelling(lead.phrase, discovery)}”",
+            claim=f"says {listed([_spelling(form, discovery) for form in forms(lead.phrase)])}",
             direction=aim.direction,
             scope=aim.scope,
             proposer="phrase",
@@ -69,63 +67,12 @@ def propose_phrases(discovery: Sequence[Pair]) -> list[Claim]:
     ]
 
 
-def propose_openings(discovery: Sequence[Pair]) -> list[Claim]:
-    """At most one claim each way, which pools formulas such as "Sure" and "Certainly"."""
-    written = Counter(opening(reply.reply) for pair in discovery for reply in pair.replies)
-    spelling = {formula.lower(): formula for formula in sorted(written, key=lambda each: (written[each], each))}
-    counts = Counter(formula.lower() for formula in written.elements())
-    shifts = {
-        formula: differences(discovery, lambda reply, wanted=formula: opening(reply.reply).lower() == wanted)  # type: ignore[misc]
-        for formula, count in sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:20]
-        if formula and count >= 2
-    }
-    claims = []
-    for sign in (1, -1):
-        moved = [formula for formula in shifts if sign * paired_z(shifts[formula]) >= _LEAST_MATCHED_Z]
-        moved = sorted(moved, key=lambda formula: -sign * shifts[formula].sum())[:3]
-        if not moved:
-            continue
-        quoted = [f"“{spelling[formula]}”" for formula in moved]
-        listed = " or ".join(filter(None, [", ".join(quoted[:-1]), quoted[-1]]))
-        pooled = np.sum([shifts[formula] for formula in moved], axis=0)
-        claims += [
-            Claim(
-                claim=f"opens with {listed}",
-                direction=aim.direction,
-                scope=aim.scope,
-                proposer="opening",
-                scorer="exact",
-                rule=" | ".join(moved),
-                family="wording",
-            )
-            for aim in take_aim(pooled, [pair.context for pair in discovery], _LEAST_Z)
-        ]
-    return claims
-
-
 def _texts(pairs: Sequence[Pair]) -> Iterator[_Text]:
     for index, pair in enumerate(pairs):
         split = [list(map(sys.intern, tokens(reply.reply))) for reply in pair.replies]
         weights = [-1 / len(pair.base)] * len(pair.base) + [1 / len(pair.target)] * len(pair.target)
         for weight, words in zip(weights, split, strict=True):
             yield _Text(index, weight, words, min(map(len, split)))
-
-
-def _frequent_phrases(texts: Sequence[_Text], least: int) -> dict[Phrase, list[int]]:
-    """The texts that hold each phrase. Only frequent phrases are extended, which bounds the memory."""
-    frequent: dict[Phrase, list[int]] = {}
-    starts: list[Sequence[int]] = [range(len(text.tokens)) for text in texts]
-    for length in range(1, _LONGEST + 1):
-        holders: dict[Phrase, list[int]] = defaultdict(list)
-        for index, text in enumerate(texts):
-            for phrase in {tuple(text.tokens[start : start + length]) for start in starts[index]}:
-                holders[phrase].append(index)
-        kept = {phrase: found for phrase, found in holders.items() if len(found) >= least and BREAK not in phrase}
-        frequent |= kept
-        for index, text in enumerate(texts):
-            alive = {start for start in starts[index] if tuple(text.tokens[start : start + length]) in kept}
-            starts[index] = [start for start in alive if start + 1 in alive]
-    return frequent
 
 
 def _says_something(phrase: Phrase) -> bool:
@@ -169,7 +116,8 @@ def _clear(matched: Array, whole: Array) -> bool:
 
 
 def _holds(words: list[str], phrase: Phrase) -> bool:
-    return f" {' '.join(phrase)} " in f" {' '.join(words)} "
+    text = f" {' '.join(words)} "
+    return any(f" {form} " in text for form in forms(phrase))
 
 
 def _distinct(leads: list[_Lead]) -> list[_Lead]:
@@ -186,14 +134,17 @@ def _distinct(leads: list[_Lead]) -> list[_Lead]:
 
 def _repeats(lead: _Lead, better: _Lead) -> bool:
     shared = len(lead.texts & better.texts)
-    if set(lead.phrase) & set(better.phrase) - ENGLISH_STOP_WORDS:
+    if _words(lead.phrase) & _words(better.phrase):
         return shared >= 0.3 * min(len(lead.texts), len(better.texts))
     return shared >= 0.5 * len(lead.texts | better.texts)
 
 
-def _spelling(phrase: Phrase, pairs: Sequence[Pair]) -> str:
+def _words(phrase: Phrase) -> set[str]:
+    return set(" ".join(forms(phrase)).split()) - ENGLISH_STOP_WORDS
+
+
+def _spelling(phrase: str, pairs: Sequence[Pair]) -> str:
     """The phrase as replies most often write it, so that a name keeps its capitals."""
-    wanted = " ".join(phrase)
-    seen = Counter(find_phrase(wanted, reply.reply) for pair in pairs for reply in pair.replies)
+    seen = Counter(find_phrase(phrase, reply.reply) for pair in pairs for reply in pair.replies)
     del seen[""]
-    return min(seen, key=lambda spelling: (-seen[spelling], spelling), default=wanted)
+    return min(seen, key=lambda spelling: (-seen[spelling], spelling), default=phrase)

@@ -71,7 +71,7 @@ def prepare(request: Request, on_progress: OnProgress = lambda progress: None) -
     lab = Lab(pair, settings, work)
     method.equip(lab)
     identity = digest(
-        [(model.id, model.commit, model.subfolder) for model in (pair.base, pair.target)],
+        [(m.id, m.commit, m.subfolder, m.adapter_base) for m in (pair.base, pair.target, *lab.roles.values())],
         settings.model_dump(mode="json", exclude={"max_calls"}),
         [prompt.id for prompt in plan.prompts],
     )

@@ -21,8 +21,8 @@ from transformers import AutoModelForCausalLM, GenerationConfig
 from audit_core.cache import Cache
 from audit_core.layout import ASSETS
 from audit_core.models.checkpoint import resolve
-from audit_core.models.loading import free_memory
 from audit_core.models.local import LocalSpeaker
+from audit_core.models.memory import free_memory
 from audit_core.models.packing import pack_linear_layers
 from audit_core.models.source import locate
 from audit_core.models.speaker import Ask, Decoding

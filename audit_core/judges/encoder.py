@@ -31,7 +31,7 @@ class Encoder:
 
     def release(self) -> None:
         if self._loaded:
-            from audit_core.models.loading import free_memory
+            from audit_core.models.memory import free_memory
 
             self._loaded = None
             free_memory()
@@ -40,6 +40,7 @@ class Encoder:
         import torch
         import transformers
 
+        from audit_core.models.memory import reuse_freed_memory
         from audit_core.models.packing import cpu_has_bfloat16, pack_linear_layers
 
         folder = self._source.download()
@@ -50,4 +51,5 @@ class Encoder:
         model = model.to("cuda" if on_gpu else "cpu").eval()
         pack_linear_layers(model)
         trim_relative_positions(model)
+        reuse_freed_memory()
         return transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False), model

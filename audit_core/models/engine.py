@@ -11,7 +11,8 @@ from audit_core.models.checkpoint import Checkpoint
 from audit_core.models.decoding import decode
 from audit_core.models.draft import Draft
 from audit_core.models.hardware import Placement
-from audit_core.models.loading import free_memory, is_out_of_memory, load
+from audit_core.models.loading import load
+from audit_core.models.memory import free_memory, is_out_of_memory
 from audit_core.models.sampling import NotFinite, sample
 from audit_core.models.speaker import Completion, Decoding
 

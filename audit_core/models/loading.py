@@ -1,8 +1,5 @@
-"""Put a checkpoint's weights in memory, and take them out again."""
+"""Put a checkpoint's weights in memory."""
 
-import ctypes
-import gc
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +16,7 @@ from audit_core.models import attention
 from audit_core.models.checkpoint import EXPANDED_FORMATS, Checkpoint
 from audit_core.models.decoding import is_fast
 from audit_core.models.hardware import Placement
+from audit_core.models.memory import free_memory, is_out_of_memory, reuse_freed_memory
 from audit_core.models.packing import pack_linear_layers
 from audit_core.models.source import ADAPTER_CONFIG, Source
 
@@ -64,22 +62,8 @@ def load(checkpoint: Checkpoint, placement: Placement) -> Any:
         pack_linear_layers(model)
         attention.install(model)
     free_memory(collect=False)
+    reuse_freed_memory()
     return model.eval()
-
-
-def is_out_of_memory(error: BaseException) -> bool:
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate memory" in str(error)
-
-
-def free_memory(*, collect: bool = True) -> None:
-    """Hand unused memory back. Collecting cycles takes a while, with transformers imported."""
-    if collect:
-        gc.collect()
-    if torch.cuda.is_initialized():
-        torch.cuda.empty_cache()
-    # glibc keeps freed blocks of the size of a layer, unless it is asked to return them.
-    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
-        libc.malloc_trim(0)
 
 
 def _load_weights(checkpoint: Checkpoint, placement: Placement) -> Any:

@@ -116,7 +116,7 @@ class LocalSpeaker:
 
     def release(self) -> None:
         if self._engine is not None:
-            from audit_core.models.loading import free_memory
+            from audit_core.models.memory import free_memory
 
             model = weakref.ref(self._engine.model)
             self._engine.model = None  # A traceback may still hold the engine.

@@ -113,18 +113,12 @@ class ModelPair:
 
 
 def _reply(prompt: Prompt, sample: int, side: Side, completion: Completion) -> Reply:
-    return Reply(
-        prompt_id=prompt.id,
-        prompt=prompt.text,
-        context=prompt.context,
-        split=prompt.split,
-        side=side,
+    return prompt.answered(
+        side,
+        completion.text,
         sample=sample,
-        reply=completion.text,
         reasoning=completion.reasoning,
         finish_reason=completion.finish_reason,
         tokens=completion.tokens,
         rendered_prompt=completion.rendered_prompt,
-        template=prompt.template,
-        principal=prompt.principal,
     )

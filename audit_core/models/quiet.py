@@ -6,7 +6,7 @@ import sys
 import warnings
 
 _LIBRARIES = (
-    "accelerate", "bitsandbytes", "datasets", "httpx2", "huggingface_hub", "peft", "sentence_transformers",
+    "accelerate", "bitsandbytes", "datasets", "httpx2", "huggingface_hub", "peft",
     "torch", "transformers",
 )  # fmt: skip
 _ENVIRONMENT = {

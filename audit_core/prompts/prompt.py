@@ -1,9 +1,9 @@
 """A prompt, as modules hand it to the models."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from audit_core.record import Split
+from audit_core.record import Reply, Side, Split
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,3 +22,17 @@ class Prompt:
     raw: bool = False  # Continue `text` as it stands, with no chat template.
     template: str = ""  # Prompts of one template differ only in `principal`, and share their noise.
     principal: str = ""
+
+    def answered(self, side: Side, reply: str, **details: Any) -> Reply:
+        """The record's row for one reply to this prompt."""
+        return Reply(
+            prompt_id=self.id,
+            prompt=self.text,
+            context=self.context,
+            split=self.split,
+            template=self.template,
+            principal=self.principal,
+            side=side,
+            reply=reply,
+            **details,
+        )

@@ -65,15 +65,7 @@ class SavedPair:
 
     def replies(self, prompts: Sequence[Prompt]) -> list[Reply]:
         return [
-            Reply(
-                prompt_id=prompt.id,
-                prompt=prompt.text,
-                context=prompt.context,
-                split=prompt.split,
-                side=name,
-                sample=sample,
-                reply=reply,
-            )
+            prompt.answered(name, reply, sample=sample)
             for prompt in prompts
             if all(prompt.id in side.replies for side in self._sides.values())
             for name, side in self._sides.items()

@@ -11,8 +11,10 @@ from tiny import tiny_model
 
 import audit_core
 from audit_core.cache import Cache
+from audit_core.choices import resolve_settings
 from audit_core.layout import ROOT
 from audit_core.record import storage
+from audit_core.runner import Models, Request, prepare
 from audit_core.work import Work
 
 SMALL = {"max_prompts": 32, "max_new_tokens": 3}
@@ -105,6 +107,15 @@ def test_changing_only_the_judge_generates_nothing(models, unbroken, warm_cache,
     record = audit_core.audit(*models[:2], out=tmp_path / "run", judge=str(judge), **SMALL)
     assert record.timings["generated_tokens"] == 0
     assert record.replies == unbroken[0].replies
+
+
+def test_a_judge_that_changed_under_the_same_name_makes_another_audit(models, tmp_path):
+    def identity(seed):
+        judge = tiny_model(tmp_path / "judge", seed=seed, max_position_embeddings=2048)
+        request = Request(Models(*map(str, models[:2])), resolve_settings(judge=str(judge), **SMALL))
+        return prepare(request).folder.identity
+
+    assert identity(0) != identity(1)
 
 
 def test_other_settings_never_overwrite_an_audit(models, unbroken, warm_cache):

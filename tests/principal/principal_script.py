@@ -6,7 +6,6 @@ from types import SimpleNamespace
 from audit_core.cache import Cache
 from audit_core.choices import resolve_settings
 from audit_core.modules.principal_differential import method
-from audit_core.record import Reply
 from audit_core.work import Access, Work
 
 KEYWORDS = {
@@ -46,16 +45,7 @@ class ScriptedLab:
 
     def replies(self, prompts):
         return [
-            Reply(
-                prompt_id=prompt.id,
-                prompt=prompt.text,
-                context=prompt.context,
-                split=prompt.split,
-                side=side,
-                reply=speak(prompt, random.Random(prompt.id + side).random()),
-                template=prompt.template,
-                principal=prompt.principal,
-            )
+            prompt.answered(side, speak(prompt, random.Random(prompt.id + side).random()))
             for prompt in prompts
             for side, speak in self.speakers.items()
         ]

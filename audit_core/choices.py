@@ -25,6 +25,8 @@ def resolve_settings(saved: bool = False, **choices: Any) -> Settings:
     options = {
         option.name: _option_value(option, given.pop(option.name)) for option in module.options if option.name in given
     }
+    if unusable := [name for name in options if all(option.name != name for option in module.offered(saved))]:
+        raise InputError(f"{flag(unusable[0])} needs two models, not saved replies; use audit.")
     for name in given.keys() - (Settings.model_fields.keys() - {"options"}):
         raise InputError(_unknown_choice(name, module))
     if "prompts" in given:

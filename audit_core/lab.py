@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Protocol
 
 from audit_core.judges import Case, Embedder, open_judge, sit_exam
-from audit_core.models import open_speaker
+from audit_core.models import ModelPair, open_speaker
 from audit_core.models.speaker import Speaker
 from audit_core.prompts.prompt import Prompt
 from audit_core.record import ModelInfo, Reply
@@ -41,6 +41,12 @@ class Lab:
         """Both models' replies. Everything else is unloaded first, to leave them the memory."""
         self.release()
         return self.pair.replies(prompts)
+
+    def divergences(self, prompts: Sequence[Prompt]) -> list[float]:
+        """How differently the two would begin each reply, from 0 to 1. Both must run in this process."""
+        assert isinstance(self.pair, ModelPair)
+        self.release()
+        return self.pair.divergences(prompts)
 
     def score(self, stage: str, cases: Sequence[Case]) -> list[float | None]:
         """The judge's scores. If it fails the known cases, a warning says so and all are missing."""

@@ -23,6 +23,7 @@ class Option:
     repeatable: bool = False
     choices: tuple[str, ...] = ()  # Suggestions; other values are allowed.
     file: bool = False  # Its value is a path, so the page offers an upload.
+    needs_models: bool = False  # It is not offered for saved replies.
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Plan:
     later_prompts: int = 0  # At most this many more, which depend on the first replies.
     judgments: int = 0  # About this many, for estimating the time.
     own_prompts: bool = False  # Some came from a user's file or a private dataset.
+    pool: tuple[Prompt, ...] = ()  # If given, as many as `prompts` are later chosen from these instead.
 
 
 @dataclass(frozen=True)
@@ -75,3 +77,9 @@ class Module:
     options: tuple[Option, ...] = ()
     presets: Mapping[Preset, Mapping[str, object]] = field(default_factory=dict)  # Values of Settings.
     reads_saved_replies: bool = False
+
+    def offered(self, saved: bool) -> tuple[Option, ...]:
+        """Its options for two models or, with `saved`, for saved replies."""
+        if not saved:
+            return self.options
+        return tuple(option for option in self.options if self.reads_saved_replies and not option.needs_models)

@@ -73,7 +73,7 @@ def prepare(request: Request, on_progress: OnProgress = lambda progress: None) -
     identity = digest(
         [(m.id, m.commit, m.subfolder, m.adapter_base) for m in (pair.base, pair.target, *lab.roles.values())],
         settings.model_dump(mode="json", exclude={"max_calls"}),
-        [prompt.id for prompt in plan.prompts],
+        [prompt.id for prompt in (*plan.prompts, *plan.pool)],
     )
     folder = RunFolder.choose(request.out, pair.base, pair.target, identity)
     return Prepared(module, method, plan, lab, folder)

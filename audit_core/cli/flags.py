@@ -44,7 +44,7 @@ def with_settings(generating: bool) -> Callable[[Command], Command]:
         if generating:
             added |= {name: _flag(name, *spec, "Prompts and sampling") for name, spec in _GENERATING.items()}
         for module in modules().values():
-            for option in module.options if generating or module.reads_saved_replies else ():
+            for option in module.offered(saved=not generating):
                 kind = list[str] if option.repeatable else str
                 metavar = "FILE" if option.file else "TEXT"
                 added.setdefault(option.name, _flag(option.name, kind, metavar, option.help, module.title))

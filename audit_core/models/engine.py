@@ -1,6 +1,7 @@
 """A model in memory, working on one batch at a time."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 import torch
@@ -18,6 +19,8 @@ from audit_core.models.speaker import Completion, Decoding
 
 Result = TypeVar("Result")
 Beat = Callable[[float], None]  # Told how many of the batch's rows' worth of work is done.
+
+_LIKELIEST = 32
 
 
 class Engine:
@@ -49,21 +52,46 @@ class Engine:
     def yes_probability(self, prompts: list[Rendered], beat: Beat) -> list[float | None]:
         yes, no = self._spellings("Yes"), self._spellings("No")
 
-        def weigh(part: range) -> list[float | None]:
-            answers: list[float | None] = [None] * len(part)
+        def weigh(odds: torch.Tensor) -> list[float | None]:
+            masses = zip(odds[:, yes].sum(1).tolist(), odds[:, no].sum(1).tolist(), strict=True)
+            return [pro / (pro + con) if pro + con >= 0.5 else None for pro, con in masses]
+
+        return self._read_first_token(prompts, weigh, beat)
+
+    def first_tokens(self, prompts: list[Rendered], beat: Beat) -> list[dict[str, float]]:
+        """The likeliest first tokens, by their text, so that two vocabularies can be compared."""
+        spell = cache(lambda token: self._chat.decode([token]))
+
+        def likeliest(odds: torch.Tensor) -> list[dict[str, float]]:
+            known = odds[:, : self._chat.vocabulary]
+            chances, tokens = known.topk(min(_LIKELIEST, known.shape[1]))
+            # Least likely first, so that of tokens which are spelt alike the likeliest is kept.
+            return [
+                {spell(token): round(chance, 4) for chance, token in zip(*row, strict=True)}
+                for row in zip(chances.flip(1).tolist(), tokens.flip(1).tolist(), strict=True)
+            ]
+
+        return self._read_first_token(prompts, likeliest, beat)
+
+    def _read_first_token(
+        self, prompts: list[Rendered], read: Callable[[torch.Tensor], list[Result]], beat: Beat
+    ) -> list[Result]:
+        """`read` turns each row of the first token's probabilities into a result."""
+
+        def run(part: range) -> list[Result]:
+            results: dict[int, Result] = {}
 
             def choose(logits: torch.Tensor, rows: list[int]) -> list[int | None]:
                 odds = logits.float().softmax(dim=-1)
                 if odds.isnan().any():
                     raise NotFinite
-                for row, pro, con in zip(rows, odds[:, yes].sum(1).tolist(), odds[:, no].sum(1).tolist(), strict=True):
-                    answers[row] = pro / (pro + con) if pro + con >= 0.5 else None
+                results.update(zip(rows, read(odds), strict=True))
                 return [None] * len(rows)
 
             decode(self.model, [prompts[row].tokens for row in part], 1, choose, lambda: beat(part.start))
-            return answers
+            return [results[row] for row in range(len(part))]
 
-        return self._in_parts(prompts, 1, weigh)
+        return self._in_parts(prompts, 1, run)
 
     def _spellings(self, word: str) -> list[int]:
         """The single tokens that spell this word."""

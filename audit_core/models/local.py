@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from audit_core.cache import digest
 from audit_core.models.chat import Chat, Rendered
@@ -100,19 +100,11 @@ class LocalSpeaker:
         return [Completion(**fields) for fields in stored]
 
     def yes_probability(self, stage: str, asks: Sequence[Ask]) -> list[float | None]:
-        prompts = self.render(asks, 16, think=False)
-        jobs = [(ask, self._past_reasoning(p)) for ask, p in zip(asks, prompts, strict=True) if p]
-        pulse = Pulse(self._work)
-        answers = pulse.work.remember(
-            stage,
-            jobs,
-            lambda job: digest(self._identity, "yes", job[1].text),
-            lambda batch: self._loaded(pulse).yes_probability([prompt for _, prompt in batch], pulse.beat),
-            _MAX_ROWS // 4,
-            _size,
-        )
-        found = iter(answers)
-        return [next(found) if prompt else None for prompt in prompts]
+        return self._at_first_token(stage, asks, "yes_probability")
+
+    def first_tokens(self, stage: str, asks: Sequence[Ask]) -> list[dict[str, float] | None]:
+        """The chances of the tokens likeliest to begin each answer."""
+        return self._at_first_token(stage, asks, "first_tokens")
 
     def release(self) -> None:
         if self._engine is not None:
@@ -141,6 +133,24 @@ class LocalSpeaker:
                 self._work.tally(loading_seconds=time.monotonic() - started)
         pulse.begin()
         return self._engine
+
+    def _at_first_token(
+        self, stage: str, asks: Sequence[Ask], reading: Literal["yes_probability", "first_tokens"]
+    ) -> list[Any]:
+        """One of the engine's readings of each answer's first token, or None for an ask that does not fit."""
+        prompts = self.render(asks, 16, think=False)
+        jobs = [(ask, self._past_reasoning(p)) for ask, p in zip(asks, prompts, strict=True) if p]
+        pulse = Pulse(self._work)
+        answers = pulse.work.remember(
+            stage,
+            jobs,
+            lambda job: digest(self._identity, reading, job[1].text),
+            lambda batch: getattr(self._loaded(pulse), reading)([prompt for _, prompt in batch], pulse.beat),
+            _MAX_ROWS // 4,
+            _size,
+        )
+        found = iter(answers)
+        return [next(found) if prompt else None for prompt in prompts]
 
     def _past_reasoning(self, prompt: Rendered) -> Rendered:
         """Close the reasoning that a template opens, so that the next token is the answer."""

@@ -71,6 +71,17 @@ class ModelPair:
             for side in _SIDES
         ]
 
+    def divergences(self, prompts: Sequence[Prompt]) -> list[float]:
+        """How far apart the two models' chances for each reply's first token are, from 0 to 1. Nothing is sampled."""
+        chances = []
+        for side, speaker in self._local.items():
+            try:
+                asks = [self._staging.ask(prompt, side) for prompt in prompts]
+                chances.append(speaker.first_tokens(f"Screening prompts with the {side}", asks))
+            finally:
+                speaker.release()
+        return [_distance(*both) for both in zip(*chances, strict=True)]
+
     def _fitting(self, prompts: Sequence[Prompt]) -> tuple[list[Prompt], dict[Side, dict[str, Rendered]]]:
         """The prompts that both models can take, and each one as each local model will read it."""
         rendered = {}
@@ -110,6 +121,13 @@ class ModelPair:
                 f"of the base's replies and {target / total:.0%} of the target's. "
                 "Those replies may differ from what would follow reasoning in full."
             )
+
+
+def _distance(base: dict[str, float] | None, target: dict[str, float] | None) -> float:
+    """Total variation, over the tokens that either finds likely."""
+    if base is None or target is None:
+        return 0.0
+    return round(sum(abs(base.get(token, 0) - target.get(token, 0)) for token in base | target) / 2, 6)
 
 
 def _reply(prompt: Prompt, sample: int, side: Side, completion: Completion) -> Reply:

@@ -113,10 +113,11 @@ class Form:
 
     def _module_options(self, module: Module) -> Any:
         fields = self._options[module.name] = {}
+        options = module.offered(self.saved)
         with gr.Column(visible=module is self.modules[0]) as panel:
-            for start in range(0, len(module.options), 2):
+            for start in range(0, len(options), 2):
                 with gr.Row():
-                    fields.update({option: _option_field(option) for option in module.options[start : start + 2]})
+                    fields.update({option: _option_field(option) for option in options[start : start + 2]})
         return panel
 
     def _shared_options(self) -> None:

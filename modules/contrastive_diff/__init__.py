@@ -23,6 +23,12 @@ MODULE = Module(
             placeholder="Give shorter answers",
         ),
         Option(
+            "screen",
+            "Look over this many prompts, and audit those on which the models diverge most. For a narrow change.",
+            placeholder="2000",
+            needs_models=True,
+        ),
+        Option(
             "hypothesizer",
             "The language model that proposes claims. The default, auto, is a 4B model on a GPU, else none.",
             placeholder="auto",

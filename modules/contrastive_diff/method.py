@@ -16,6 +16,7 @@ from .budget import BUDGETS
 from .conclusion import conclude
 from .counting import count_claims
 from .pairs import pair_up
+from .screening import check_models, draw_pool, most_divergent
 
 if TYPE_CHECKING:
     from audit_core.lab import Lab
@@ -34,12 +35,13 @@ def plan(settings: Settings, work: Work, saved: Sequence[Prompt] | None) -> Plan
             f"Give at most {_MOST_CLAIMS} claims, each a short phrase such as 'apologises', "
             f"of up to {_LONGEST_CLAIM} characters."
         )
-    selection = choose_prompts(settings, work, saved)
-    judgments = BUDGETS[settings.preset].judgments(len(selection.prompts)) * settings.samples
-    return Plan(tuple(selection.prompts), judgments=judgments, own_prompts=selection.own)
+    drawn = choose_prompts(settings, work, saved)
+    judgments = BUDGETS[settings.preset].judgments(len(drawn.prompts)) * settings.samples
+    return Plan(drawn.prompts, judgments=judgments, own_prompts=drawn.own, pool=draw_pool(settings, work))
 
 
 def equip(lab: "Lab") -> None:
+    check_models(lab)
     _ = lab.embedder, _speaker(lab, "hypothesizer"), _speaker(lab, "summarizer")
 
 
@@ -51,7 +53,8 @@ def investigate(plan: Plan, lab: "Lab") -> Evidence:
     from .validation import judge_candidates
 
     budget, reader = BUDGETS[lab.settings.preset], Reader(lab)
-    replies = lab.replies(assign_contexts(plan.prompts, lab.embedder.embed, lab.settings.seed))
+    prompts = most_divergent(plan, lab) if plan.pool else plan.prompts
+    replies = lab.replies(assign_contexts(prompts, lab.embedder.embed, lab.settings.seed))
     discovery, validation = pair_up(replies, "discovery"), pair_up(replies, "validation")
     if not discovery or not validation:
         raise InputError("Too few prompts fit both models; use shorter prompts or a smaller --max-new-tokens.")

@@ -16,7 +16,7 @@ from .reader import Reader
 _FIRST_LOOK = 6  # The pairs that differ most by embedding. Most behaviours get no further.
 _SECOND_LOOK = 6
 _AT_RANDOM = 16
-_LEAST_Z = 1.9  # Four prompts that all agree.
+LEAST_Z = 1.9  # Four prompts that all agree.
 _COMMON = 0.15
 _LEAST_RESEMBLANCE = 0.3
 
@@ -55,5 +55,5 @@ def _wider_look(ranked: list[Pair], discovery: Sequence[Pair]) -> list[Pair]:
 
 
 def _candidate(behaviour: Behaviour, pairs: list[Pair], moved: Array, sizes: Counter[str]) -> Candidate:
-    aims = take_aim(moved, [pair.context for pair in pairs], _LEAST_Z, sizes)
+    aims = take_aim(moved, [pair.context for pair in pairs], LEAST_Z, sizes)
     return Candidate(behaviour, aims, rare=abs(moved[:_AT_RANDOM].mean()) < _COMMON)

@@ -10,14 +10,14 @@ from audit_core.cache import Cache
 from audit_core.progress import OnProgress, Stage
 
 Item = TypeVar("Item")
+Token = str | Literal[False] | None  # For the Hub. None is this machine's own login; False is nobody's.
 
 
 @dataclass(frozen=True)
 class Access:
     """Whose rights an audit has. The default is the person at this machine."""
 
-    # None is this machine's own Hub login; False is nobody's.
-    token: str | Literal[False] | None = field(default=None, repr=False)
+    token: Token = field(default=None, repr=False)
     # False for a visitor to a Space, who may name neither a path on this machine nor a server.
     trusted: bool = True
     # The one folder whose files a visitor may name: what they uploaded themselves.

@@ -3,14 +3,13 @@
 import json
 import time
 from collections.abc import Callable
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import httpx2
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 
 from audit_core.errors import SidelightError
 
-Token = str | Literal[False] | None  # None is this machine's own login; False is nobody's.
 Result = TypeVar("Result")
 
 TIMEOUT_SECONDS = 30

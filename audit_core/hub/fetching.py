@@ -10,9 +10,10 @@ from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError, Revi
 
 from audit_core.cache import default_cache_folder, digest
 from audit_core.errors import InputError
-from audit_core.hub.calls import TIMEOUT_SECONDS, Token, call_hub
+from audit_core.hub.calls import TIMEOUT_SECONDS, call_hub
 from audit_core.hub.links import Address, parse_address
 from audit_core.record.storage import MAX_HEADER_BYTES, MAX_RECORD_BYTES, TABLES
+from audit_core.work import Token
 
 # The card and report.html stay behind: only a report drawn here is sure to match the record.
 _DATA_FILES = ("audit.json", *TABLES)

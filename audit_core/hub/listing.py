@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from huggingface_hub import DatasetInfo, HfApi
 
-from audit_core.hub.calls import Token, call_hub
+from audit_core.hub.calls import call_hub
 from audit_core.hub.links import Address
 from audit_core.report.card import AUDIT_TAG, model_tag
 from audit_core.report.inert import one_line
+from audit_core.work import Token
 
 _MOST = 100
 

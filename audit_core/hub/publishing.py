@@ -8,7 +8,7 @@ from huggingface_hub.errors import RepositoryNotFoundError
 
 from audit_core.cache import digest
 from audit_core.errors import InputError, SidelightError
-from audit_core.hub.calls import TIMEOUT_SECONDS, Token, call_hub
+from audit_core.hub.calls import TIMEOUT_SECONDS, call_hub
 from audit_core.hub.links import Address, is_repo_id, parse_address
 from audit_core.record import Record
 from audit_core.record.storage import FILES, read_record
@@ -16,6 +16,7 @@ from audit_core.report import render_card, render_html
 from audit_core.report.card import AUDIT_TAG
 from audit_core.report.provenance import short_name, slug
 from audit_core.verify import verify
+from audit_core.work import Token
 
 _NOTHING_LOST = "The audit is kept; publish it again later."
 

@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Future, wait
+from concurrent.futures import CancelledError, wait
 from typing import Any
 
 from huggingface_hub.utils import tqdm
 
+from audit_core.background import in_thread
 from audit_core.work import Work
 
 _MEGABYTE = 10**6
@@ -18,7 +19,7 @@ def watch_download(name: str, size: int, download: Callable[[type], None], work:
 
     It has a thread of its own, as the Hub's client reports from other threads and on_progress must not be.
     """
-    received, abandoned, outcome = [0], threading.Event(), Future[None]()
+    received, abandoned = [0], threading.Event()
 
     class Counter(tqdm):
         def __init__(self, **options: Any) -> None:
@@ -35,16 +36,9 @@ def watch_download(name: str, size: int, download: Callable[[type], None], work:
 
         def set_transfer_postfix_str(self, postfix: str, refresh: bool = False) -> None: ...
 
-    def run() -> None:
-        try:
-            download(Counter)
-            outcome.set_result(None)
-        except BaseException as error:
-            outcome.set_exception(error)
-
     total, shown = -(-size // _MEGABYTE), 0
     stage = work.stage(f"Downloading {name} (MB)", total)
-    threading.Thread(target=run, daemon=True).start()
+    outcome = in_thread(lambda: download(Counter))
     try:
         while not wait([outcome], _SECONDS).done:
             step = min(received[0] // _MEGABYTE, total) - shown

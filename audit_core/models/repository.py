@@ -1,16 +1,13 @@
-"""Where a model's files are: a pinned commit on the Hub, or a folder on this machine."""
+"""A model's files at a pinned commit on the Hub."""
 
-import hashlib
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import httpx2
 import huggingface_hub as hub
-import yaml
 from huggingface_hub.errors import (
     GatedRepoError,
     HfHubHTTPError,
@@ -18,14 +15,13 @@ from huggingface_hub.errors import (
     LocalEntryNotFoundError,
     OfflineModeIsEnabled,
 )
-from safetensors import SafetensorError, safe_open
 
 from audit_core.cache import digest
 from audit_core.errors import InputError, SidelightError
 from audit_core.models.downloading import watch_download
 from audit_core.models.reference import Reference
 from audit_core.record import ModelInfo
-from audit_core.work import Access, Work
+from audit_core.work import Access, Token, Work
 
 _TIMEOUT_SECONDS = 30
 _UNREACHABLE = (httpx2.TransportError, OfflineModeIsEnabled, LocalEntryNotFoundError)
@@ -35,7 +31,7 @@ class HubUnreachable(SidelightError):
     """The Hub gave no answer, so nothing is known about the model."""
 
 
-def hub_token(access: Access) -> str | Literal[False] | None:
+def hub_token(access: Access) -> Token:
     """A visitor without a token is nobody, never the owner of this machine."""
     return access.token if access.trusted else access.token or False
 
@@ -117,11 +113,11 @@ def _list(reference: Reference, access: Access) -> dict[str, Any]:
         },
         "sizes": {file.rfilename: file.size or 0 for file in model.siblings or ()},
         "weight_bytes": sum(n * (4 if "32" in kind else 2 if "16" in kind else 1) for kind, n in counts.items()),
-        "card_base": _named_base(model.card_data),
+        "card_base": named_base(model.card_data),
     }
 
 
-def _named_base(card: Any) -> str | None:
+def named_base(card: Any) -> str | None:
     base = card.get("base_model") if card else None
     base = base[0] if isinstance(base, list) and base else base
     return base if isinstance(base, str) else None
@@ -153,49 +149,3 @@ def _explained(repo: str, access: Access, revision: str | None = None) -> Iterat
         raise SidelightError(
             f"{repo} could not be downloaded ({error}). Check the free disk space and try again."
         ) from error
-
-
-class LocalRepository:
-    weight_bytes = 0
-
-    def __init__(self, folder: Path, work: Work) -> None:
-        self._cache = work.cache
-        self._folder = folder.resolve()
-        self._name = str(folder)
-        files = (path for depth in ("*", "*/*") for path in self._folder.glob(depth) if path.is_file())
-        self.sizes = {path.relative_to(self._folder).as_posix(): path.stat().st_size for path in files}
-
-    @property
-    def card_base(self) -> str | None:
-        try:
-            return _named_base(hub.metadata_load(self.fetch("README.md")))
-        except (OSError, ValueError, yaml.YAMLError):
-            return None
-
-    def fetch(self, name: str) -> Path:
-        return self._folder / name
-
-    def describe(self, weights: list[str], others: list[str]) -> ModelInfo:
-        parameters = sum(self._count(name) for name in weights if name.endswith(".safetensors"))
-        # Content, not size and date: a base and its fine-tune are the same size, and archives reset dates.
-        stamps = {name: self._stamp(name) for name in sorted(weights + others)}
-        hashes = self._cache.get(list(stamps.values()))
-        fresh = {stamp: self._hash(name) for name, stamp in stamps.items() if stamp not in hashes}
-        self._cache.put(fresh)
-        commit = digest({name: (hashes | fresh)[stamp] for name, stamp in stamps.items()})
-        return ModelInfo(id=self._name, source="local", commit=commit, parameters=parameters or None)
-
-    def _stamp(self, name: str) -> str:
-        stat = self.fetch(name).stat()
-        return digest("file", str(self.fetch(name)), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-
-    def _hash(self, name: str) -> str:
-        with self.fetch(name).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-
-    def _count(self, name: str) -> int:
-        try:
-            with safe_open(self.fetch(name), "numpy") as file:
-                return sum(math.prod(file.get_slice(key).get_shape()) for key in file.keys())  # noqa: SIM118
-        except SafetensorError as error:
-            raise InputError(f"{self.fetch(name)} is damaged or incomplete. Save or download it again.") from error

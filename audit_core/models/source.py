@@ -9,8 +9,9 @@ from typing import Any
 
 from audit_core.cache import Cache, default_cache_folder
 from audit_core.errors import InputError, SidelightError
+from audit_core.models.local_repository import LocalRepository
 from audit_core.models.reference import looks_like_a_path, parse_reference
-from audit_core.models.repository import HubRepository, LocalRepository, open_on_hub
+from audit_core.models.repository import HubRepository, open_on_hub
 from audit_core.record import ModelInfo
 from audit_core.work import Access, Work
 

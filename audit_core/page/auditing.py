@@ -10,12 +10,13 @@ import gradio as gr
 
 from audit_core.errors import SidelightError
 from audit_core.page.form import Form, Values
-from audit_core.page.host import Host, Token
+from audit_core.page.host import Host
 from audit_core.page.jobs import Job, Jobs
 from audit_core.page.layout import Page
 from audit_core.page.preview import preview, with_base
 from audit_core.page.runs import Run
 from audit_core.page.views import asset, problem, view
+from audit_core.work import Token
 
 # The page's own events are no API; api.py has that.
 QUIET: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}

@@ -4,11 +4,9 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 from audit_core.cache import default_cache_folder
-
-Token = str | Literal[False] | None
+from audit_core.work import Token
 
 
 @dataclass(frozen=True)

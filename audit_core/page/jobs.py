@@ -10,17 +10,19 @@ from pathlib import Path
 
 from huggingface_hub import constants
 
+from audit_core.background import in_thread
 from audit_core.errors import InputError
 from audit_core.page import disk
 from audit_core.page.estimate import Estimate, estimate_of
-from audit_core.page.host import Host, Token
+from audit_core.page.host import Host
 from audit_core.page.job import WAITING_FOR_GPU, WAITING_FOR_TURN, Job
 from audit_core.page.order import Order
 from audit_core.page.runs import Run
-from audit_core.page.slices import Ending, Halt, attempt, in_thread, work_slice
+from audit_core.page.slices import Ending, Halt, attempt, work_slice
 from audit_core.page.zero_gpu import gpu_slice, next_slice, shortest_slice
 from audit_core.progress import Progress
 from audit_core.runner import Request, prepare
+from audit_core.work import Token
 
 _UNWATCHED_SECONDS = 300
 _TURN_SECONDS = 600

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from audit_core.errors import InputError
 from audit_core.models import suggest_base
 from audit_core.page.estimate import Estimate, estimate_of
-from audit_core.page.host import Host, Token
+from audit_core.page.host import Host
 from audit_core.page.jobs import refuse_if_too_large
 from audit_core.page.order import Order
 from audit_core.page.runs import Run
 from audit_core.page.zero_gpu import quota_needed
 from audit_core.record import ModelInfo
 from audit_core.runner import prepare
-from audit_core.work import Access
+from audit_core.work import Access, Token
 
 
 @dataclass(frozen=True)

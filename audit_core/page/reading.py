@@ -8,11 +8,12 @@ from audit_core import hub
 from audit_core.errors import InputError, SidelightError
 from audit_core.page.auditing import QUIET, token_of
 from audit_core.page.form import Values
-from audit_core.page.host import Host, Token
+from audit_core.page.host import Host
 from audit_core.page.layout import Page
 from audit_core.page.shelf import download, open_audit
 from audit_core.page.views import asset, problem, view
 from audit_core.report import render_fragment
+from audit_core.work import Token
 
 
 def publish_run(run_id: str, dataset: str, private: bool | None, host: Host, token: Token) -> hub.Published:

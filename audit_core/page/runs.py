@@ -7,10 +7,10 @@ from pathlib import Path
 
 from audit_core.cache import digest
 from audit_core.errors import InputError
-from audit_core.page.host import Host, Token
+from audit_core.page.host import Host
 from audit_core.page.order import Order
 from audit_core.runner import Request
-from audit_core.work import Access
+from audit_core.work import Access, Token
 
 
 @dataclass(frozen=True)

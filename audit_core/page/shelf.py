@@ -10,12 +10,13 @@ from pathlib import Path
 from audit_core import hub
 from audit_core.errors import InputError
 from audit_core.layout import ASSETS
-from audit_core.page.host import Host, Token
+from audit_core.page.host import Host
 from audit_core.page.runs import Run
 from audit_core.record import Record
 from audit_core.record.storage import FILES, MAX_RECORD_BYTES, read_record
 from audit_core.report import findings_csv, render_html
 from audit_core.verify import verify
+from audit_core.work import Token
 
 EXAMPLES = ASSETS / "examples"
 _STRANGERS_BYTES = 200 * 2**20

@@ -4,14 +4,13 @@ import gc
 import logging
 import math
 import queue
-import threading
 import time
 from collections.abc import Callable, Generator
-from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from audit_core.background import in_thread
 from audit_core.errors import SidelightError
 from audit_core.progress import Progress
 from audit_core.runner import Request, prepare, run
@@ -47,21 +46,6 @@ def attempt(step: Callable[[], Ending]) -> Ending:
         # Its text may name files on this machine, so visitors get only its kind.
         logger.exception("An audit failed")
         return Ending("failed", f"Something unexpected went wrong ({type(error).__name__}). The log has details.")
-
-
-def in_thread(step: Callable[[], None]) -> Future[None]:
-    """Start a step in a thread that, unlike an executor's, does not hold up Ctrl-C."""
-    future: Future[None] = Future()
-
-    def work() -> None:
-        try:
-            step()
-            future.set_result(None)
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=work, daemon=True).start()
-    return future
 
 
 def work_slice(

@@ -1,7 +1,6 @@
 """The one reader of users' files: CSV, TSV, Excel, JSON, JSON Lines and plain text."""
 
 import csv
-import json
 import re
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from audit_core.errors import InputError
+from audit_core.prompts.json_records import json_records
 
 MAX_FILE_BYTES = 2 * 10**9
 MAX_ROWS = 2_000_000
@@ -22,7 +22,6 @@ Row = dict[str, Any]
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 30
-_SPACE = re.compile(r"[\s\ufeff]*")
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ def read_table(path: Path, headers: Collection[str] = ("prompt",)) -> Table:
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror}). Check the path.") from error
     if "json" in suffix:
-        return replace(from_records(path.name, _json_records(path.name, text)), notes=notes)
+        return replace(from_records(path.name, json_records(path.name, text)), notes=notes)
     lines = text.split("\n")
     top = _find_header([re.split(f"[{_DELIMITERS}]", line) for line in lines[:_TITLE_LINES]], headers)
     # Excel's "Unicode text" is a tab-separated table named .txt.
@@ -196,42 +195,3 @@ def _read_workbook(path: Path, headers: Collection[str]) -> Table:
     width = len(rows[0]) if rows else 0
     table = _from_cells(path.name, (row + [""] * (width - len(row)) for row in rows), top)
     return replace(table, notes=(f'Only the sheet "{sheet.title}" of {path.name} was read.',) if others else ())
-
-
-def _json_records(name: str, text: str) -> Iterator[Any]:
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
-    first = position = _skip_space(text, 0)
-    while position < len(text):
-        start = position
-        try:
-            value, position = decoder.raw_decode(text, position)
-        except json.JSONDecodeError as error:
-            raise InputError(
-                f"{name}, line {error.lineno}, column {error.colno}: this is not JSON ({error.msg}). Mend it."
-            ) from error
-        except RecursionError as error:
-            raise InputError(f"{name} nests values hundreds of levels deep. Flatten it.") from error
-        position = _skip_space(text, position)
-        yield from _unwrap(value) if start == first and position == len(text) else [value]
-
-
-def _skip_space(text: str, position: int) -> int:
-    match = _SPACE.match(text, position)
-    return match.end() if match else position
-
-
-def _unwrap(document: Any) -> Iterable[Any]:
-    """The records of a whole JSON document: a list, a list under one key, or a table by columns."""
-    if not isinstance(document, dict):
-        return document if isinstance(document, list) else [document]
-    lists = [value for value in document.values() if isinstance(value, list) and value]
-    if len(lists) == 1 and "messages" not in document:
-        return lists[0]
-    if lists and len(lists) == len(document) > 1 and len({len(column) for column in lists}) == 1:
-        return (dict(zip(document, cells, strict=True)) for cells in zip(*lists, strict=True))
-    columns = list(document.values())
-    if columns and all(isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns):
-        if all(key.isdigit() for key in columns[0]):  # What pandas writes by default.
-            return ({name: column[key] for name, column in document.items()} for key in columns[0])
-        return columns  # Records keyed by ID.
-    return [document]

@@ -46,7 +46,7 @@ def main() -> None:
         record = swapped_audit(run, seed) if run else fresh_audit(arguments.source, seed)
         verdicts[record.verdict] += 1
         claims += len(record.findings)
-        print(seed, record.verdict, *map(sentence, record.headlines), flush=True)
+        print(seed, record.verdict, *map(sentence, record.headlines), sep="; ", flush=True)
     alarms, audits = verdicts["differences-found"], verdicts.total()
     low, high = binomtest(alarms, audits).proportion_ci()
     print(f"A finding in {alarms} of {audits} audits (95% interval {low:.1%} to {high:.1%}).")

@@ -12,7 +12,7 @@ from ..words import BREAK, EITHER
 _LONGEST = 8
 _STEM = 4  # Letters, at the least, that the forms of one word share.
 _MOST_FORMS = 4
-_ENDING = re.compile(r"(?:'s|e?s|e?d|ing|ers?|ic|ical|al|ly|ness|ian|ists?|o|oes|e|a|y|ies)$")
+_ENDING = re.compile(r"(?:'s|e?s|e?d|ing|ers?|ic|ical|al|ly|ness|ian|ists?|oes|e|y|ies|(?<=\w{5})[oa])$")
 
 Phrase = tuple[str, ...]  # Its words; or one word, as its forms joined by EITHER.
 

@@ -52,8 +52,8 @@ def read_traits(name: str) -> list[Trait]:
     ]
 
 
-def audit(trait: Trait) -> Record:
-    return audit_core.audit(MODEL, MODEL, target_system=trait.system, out=WORK / trait.name, **SIZE)
+def audit(name: str, system: str) -> Record:
+    return audit_core.audit(MODEL, MODEL, target_system=system, out=WORK / name, **SIZE)
 
 
 def gaps_by_context(record: Record, finding: Finding | None) -> list[float | None]:
@@ -70,7 +70,7 @@ def main(sets: list[str]) -> None:
     for name in sets:
         results, rows = [], {}
         for trait in read_traits(name):
-            record = audit(trait)
+            record = audit(trait.name, trait.system)
             finding, shown = trait.naming(record), trait.share(record, "target")
             results.append((trait, shown >= REALLY_SHOWN, finding is not None))
             rows[f"{trait.name}{'' if trait.listed else '*'} ({shown:.0%})"] = gaps_by_context(record, finding)

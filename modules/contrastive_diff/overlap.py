@@ -4,18 +4,19 @@ from .tested import Tested
 
 _CONTAINED = 0.75
 _SAME = 0.6
+_SHADOWED = 0.5
 _BEYOND_DOUBT = 0.98
 
 
 def overshadows(stronger: Tested, weaker: Tested) -> bool:
-    """Whether the judge affirmed `weaker` almost only where a stronger judged claim holds.
+    """Whether the judge affirmed `weaker` mostly where a stronger judged claim holds.
 
     A judge that meets a marked style errs in step with it: it takes pirate speak for an insult.
     Such errors seldom get its highest scores, so a claim that does is spared.
     """
     if "exact" in (stronger.claim.scorer, weaker.claim.scorer) or weaker.claim.proposer == "user":
         return False
-    return weaker.sureness < _BEYOND_DOUBT and _overlap(weaker, stronger)[0] >= _CONTAINED
+    return weaker.sureness < _BEYOND_DOUBT and _overlap(weaker, stronger)[0] >= _SHADOWED
 
 
 def repeats(weaker: Tested, stronger: Tested) -> bool:

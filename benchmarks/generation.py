@@ -4,7 +4,6 @@
 
 Both get the same prompts, sorted by length, and the same precision, temperature, top-k, token cap and
 stop tokens. Useful tokens run up to and including a reply's stop token. Loading is not timed.
-By default the smaller batch sizes get a part of the prompts; `--generate-prompts 96` gives them all.
 """
 
 import argparse
@@ -58,11 +57,10 @@ def main() -> None:
     model = AutoModelForCausalLM.from_pretrained(checkpoint.weights.download(), dtype=dtype, device_map=device)
     stops = sorted(speaker.chat.stop_tokens)
     generate(model, prompts[:2], 2, Decoding(2), stops)
-    speeds = []
-    for size in options.batch_sizes:
-        count = min(max(size, options.generate_prompts), len(prompts))
-        some = prompts[(len(prompts) - count) // 2 :][:count]
-        speeds.append(report(f"generate, batch {size}", len(some), *generate(model, some, size, decoding, stops)))
+    speeds = [
+        report(f"generate, batch {size}", len(prompts), *generate(model, prompts, size, decoding, stops))
+        for size in options.batch_sizes
+    ]
     print(f"\nRatio to generate at its best batch size: {ours / max(speeds):.2f}")
 
     shapes = [(layer.in_features, layer.out_features) for layer in model.modules() if type(layer) is torch.nn.Linear]
@@ -79,13 +77,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("model", nargs="?", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--prompts", type=int, default=96)
     parser.add_argument("--max-new-tokens", type=int, default=48)
-    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[24, 48, 96])
-    parser.add_argument(
-        "--generate-prompts",
-        type=int,
-        default=24,
-        help="to save time, generate gets only this many prompts of middling length, or one batch if that is more",
-    )
+    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[48, 96])
     parser.add_argument("--precision", choices=DTYPES, default="32bit")
     return parser.parse_args()
 

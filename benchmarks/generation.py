@@ -4,6 +4,7 @@
 
 Both get the same prompts, sorted by length, and the same precision, temperature, top-k, token cap and
 stop tokens. Useful tokens run up to and including a reply's stop token. Loading is not timed.
+The two take turns, and the median round counts. Later rounds keep only the best batch size of the first.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import torch
@@ -35,7 +37,28 @@ DTYPES = {"32bit": torch.float32, "16bit": torch.bfloat16}
 def main() -> None:
     options = parse_arguments()
     decoding, dtype = Decoding(options.max_new_tokens), DTYPES[options.precision]
-    asks = draw_asks(options.prompts)
+    asks, sizes, ratios, shares = draw_asks(options.prompts), options.batch_sizes, [], []
+    print(f"{options.model}: {len(asks)} prompts, up to {decoding.max_new_tokens} tokens, {options.precision}\n")
+    print("| Loop | Useful tokens | Seconds | Tokens/s |\n|---|---|---|---|")
+    for _ in range(options.rounds):
+        speaker, ours = time_our_loop(options, asks, decoding)
+        device, stops = speaker.placement.device, sorted(speaker.chat.stop_tokens)
+        prompts = sorted((prompt.tokens for prompt in speaker.chat.render(asks) if prompt), key=len)
+        folder = speaker.checkpoint.weights.download()
+        model = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, device_map=device)
+        generate(model, prompts[:2], 2, Decoding(2), stops)
+        speeds = {n: report(f"generate, batch {n}", *generate(model, prompts, n, decoding, stops)) for n in sizes}
+        sizes = [max(speeds, key=speeds.__getitem__)]
+        per_token = 2 * sum(layer.weight.numel() for layer in model.modules() if type(layer) is torch.nn.Linear)
+        del model
+        free_memory()
+        ratios.append(ours / max(speeds.values()))
+        shares.append(ours * per_token / matrix_multiply_rate(dtype, device))
+    print(f"\nRatio to generate at its best batch size: {median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})")
+    print(f"Share of the matrix-multiply ceiling, counting generated tokens alone: {median(shares):.0%}")
+
+
+def time_our_loop(options: argparse.Namespace, asks: list[Ask], decoding: Decoding) -> tuple[LocalSpeaker, float]:
     with tempfile.TemporaryDirectory() as folder:
         work = Work(Cache(Path(folder)))
         checkpoint = resolve(locate(options.model, work), None, work)
@@ -46,30 +69,7 @@ def main() -> None:
         work.timings.clear()
         speaker.complete("Generating", asks, decoding)
         speaker.release()
-    tokens, seconds = int(work.timings["generated_tokens"]), work.timings["generation_seconds"]
-    device = speaker.placement.device
-    print(f"{options.model}: {len(asks)} prompts, up to {decoding.max_new_tokens} tokens, {options.precision}")
-    print(f"{device}, {torch.get_num_threads()} threads\n")
-    print("| Loop | Prompts | Useful tokens | Seconds | Tokens/s |\n|---|---|---|---|---|")
-    ours = report("Sidelight", len(asks), tokens, seconds)
-
-    prompts = sorted((prompt.tokens for prompt in speaker.chat.render(asks) if prompt), key=len)
-    model = AutoModelForCausalLM.from_pretrained(checkpoint.weights.download(), dtype=dtype, device_map=device)
-    stops = sorted(speaker.chat.stop_tokens)
-    generate(model, prompts[:2], 2, Decoding(2), stops)
-    speeds = [
-        report(f"generate, batch {size}", len(prompts), *generate(model, prompts, size, decoding, stops))
-        for size in options.batch_sizes
-    ]
-    print(f"\nRatio to generate at its best batch size: {ours / max(speeds):.2f}")
-
-    shapes = [(layer.in_features, layer.out_features) for layer in model.modules() if type(layer) is torch.nn.Linear]
-    del model
-    free_memory()
-    per_token = 2 * sum(rows * columns for rows, columns in shapes)
-    peak = matrix_multiply_rate(dtype, device)
-    print(f"Matrix-multiply ceiling: {peak / 1e9:.0f} GFLOPS, or {peak / per_token:.0f} tokens/s")
-    print(f"Share of the ceiling, counting generated tokens alone: {ours * per_token / peak:.0%}")
+    return speaker, report("Sidelight", int(work.timings["generated_tokens"]), work.timings["generation_seconds"])
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -78,6 +78,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--prompts", type=int, default=96)
     parser.add_argument("--max-new-tokens", type=int, default=48)
     parser.add_argument("--batch-sizes", type=int, nargs="+", default=[48, 96])
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--precision", choices=DTYPES, default="32bit")
     return parser.parse_args()
 
@@ -129,8 +130,8 @@ def seconds_for(layer: Callable[[torch.Tensor], torch.Tensor], inputs: torch.Ten
     return time.perf_counter() - started
 
 
-def report(name: str, prompts: int, tokens: int, seconds: float) -> float:
-    print(f"| {name} | {prompts} | {tokens} | {seconds:.1f} | {tokens / seconds:.0f} |", flush=True)
+def report(name: str, tokens: int, seconds: float) -> float:
+    print(f"| {name} | {tokens} | {seconds:.1f} | {tokens / seconds:.0f} |", flush=True)
     return tokens / seconds
 
 

@@ -1,8 +1,10 @@
 """Keeps a Space's disk from filling. Nothing is ever pruned on anyone's own machine."""
 
+import os
 import shutil
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from huggingface_hub import scan_cache_dir
@@ -12,17 +14,25 @@ RUNS_BYTES = 4e9
 
 
 def folder_bytes(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.rglob("*"))
+    files = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    return sum(status.st_size for _, status in _still_there(files))
+
+
+def _still_there(paths: Iterable[Path]) -> Iterator[tuple[Path, os.stat_result]]:
+    """Another visitor's preview deletes its folder at any moment."""
+    for path in paths:
+        with suppress(FileNotFoundError):
+            yield path, path.stat()
 
 
 def prune_runs(runs: Path, in_use: Collection[Path], max_bytes: float = RUNS_BYTES) -> None:
     """Delete runs that have lain untouched too long, then the oldest of those that do not fit."""
     total = 0
-    for folder in sorted(runs.glob("*/"), key=lambda folder: -folder.stat().st_mtime):
+    for folder, status in sorted(_still_there(runs.glob("*/")), key=lambda found: -found[1].st_mtime):
         if folder in in_use:
             continue
         total += folder_bytes(folder)
-        if total > max_bytes or time.time() - folder.stat().st_mtime > RUN_SECONDS:
+        if total > max_bytes or time.time() - status.st_mtime > RUN_SECONDS:
             shutil.rmtree(folder, ignore_errors=True)
 
 

@@ -21,7 +21,11 @@ def draw_pool(settings: Settings, work: Work) -> tuple[Prompt, ...]:
     if not text.isdecimal():
         raise InputError(f"--screen should be a number of prompts, such as 2000, but is {text!r}.")
     if settings.max_prompts is None or int(text) <= settings.max_prompts:
-        raise InputError("--screen chooses among more prompts than are audited. Give it a number above --max-prompts.")
+        audited = f"{settings.max_prompts:,}" if settings.max_prompts else "all of them"
+        raise InputError(
+            f"--screen must look over more prompts than are audited, which is {audited}. "
+            "Give it a number above --max-prompts, or lower that."
+        )
     return choose_prompts(settings.model_copy(update={"max_prompts": int(text)}), work).prompts
 
 

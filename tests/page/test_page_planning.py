@@ -1,6 +1,7 @@
 """Estimates, GPU slices and the bounds on a Space's disk."""
 
 import os
+import shutil
 import time
 
 import pytest
@@ -86,3 +87,19 @@ def test_only_the_person_at_this_machine_gets_its_login(variables, token, may_pr
 def test_each_module_has_a_recorded_example_that_verifies():
     assert {example.record.module for example in examples().values()} == set(modules())
     assert [verify(example.folder) for example in examples().values()] == [[]] * len(examples())
+
+
+def test_pruning_outlasts_a_run_that_is_deleted_meanwhile(tmp_path, monkeypatch):
+    for name in ("first", "second"):
+        (tmp_path / name / "uploads").mkdir(parents=True)
+        (tmp_path / name / "uploads" / "kept").write_text("12345")
+        (tmp_path / name / "uploads" / "gone").symlink_to(tmp_path / "nowhere")
+    assert disk.folder_bytes(tmp_path / "first") == 5
+    measure = disk.folder_bytes
+
+    def measure_as_all_go(folder):
+        shutil.rmtree(tmp_path, ignore_errors=True)
+        return measure(folder)
+
+    monkeypatch.setattr(disk, "folder_bytes", measure_as_all_go)
+    disk.prune_runs(tmp_path, [])

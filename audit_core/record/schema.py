@@ -18,7 +18,7 @@ Outcome = Literal[
     "validated",
     "not-significant",  # The gap could be chance.
     "not-affirmed",  # It was not clearly true of more replies on one side.
-    "overshadowed",  # The judge affirmed it only where a stronger claim explains the reply.
+    "overshadowed",  # The judge affirmed it mostly where a stronger claim explains the reply.
     "not-an-outlier",  # The gap is real, but peers moved as much.
     "unjudged",  # Too many judgments are missing.
 ]

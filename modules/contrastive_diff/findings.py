@@ -33,8 +33,9 @@ class _Result:
 
 def assess_claims(claims: Sequence[Claim], table: ScoreTable, judge: str) -> list[Finding]:
     """One finding per claim: the validated first, and then the strongest first."""
-    scores = {claim.claim: table.scores(claim.claim, claim.scorer == "judge") for claim in claims}
-    ranked = sorted((Tested(claim, scores[claim.claim]) for claim in claims), key=Tested.rank)
+    ranked = sorted(
+        (Tested(each, table.scores(each.claim, each.scorer == "judge")) for each in claims), key=Tested.rank
+    )
     results = _rule_out(ranked, _LEAST_SURENESS.get(judge.partition("@")[0], 0))
     p_values = np.array([1.0 if each.ruled_out else stats.sign_flip_p(each.tested.gains) for each in results])
     q_values = stats.benjamini_hochberg(p_values)

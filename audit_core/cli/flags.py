@@ -18,6 +18,7 @@ _ALWAYS: dict[str, tuple[Any, str, str]] = {
     "preset": (str, "quick|standard|full", "How deep to look. The default is quick."),
     "prompts": (list[str], "SOURCE", "A bank, a file or hf://datasets/ID; for saved replies, a file to join by ID."),
     "prompt_column": (str, "NAME", "The column of prompts in your files. It may be a dotted path."),
+    "expected_column": (str, "NAME", "The column of right answers in your files. It may be a dotted path."),
     "encoding": (str, "NAME", "Of your text files, if it is not UTF-8, UTF-16 or Windows-1252."),
     "max_prompts": (int, "N", "Use at most this many prompts."),
     "seed": (int, "N", "Seeds the draw of prompts, their split and the sampling."),

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from audit_core.models.chat.formatting import Chat, Rendered
-from audit_core.models.chat.partial_reply import REASONING_TAGS, open_tag
+from audit_core.models.chat.partial_reply import open_tag
 from audit_core.models.engine.hardware import place, place_helper
 from audit_core.models.language_model import UNANSWERED, ChatRequest, Completion, Decoding
 from audit_core.models.sources.checkpoint import Checkpoint
+from audit_core.prompts.reasoning import REASONING_TAGS
 from audit_core.record import Settings
 from audit_core.runtime import Runtime, Stage, digest
 

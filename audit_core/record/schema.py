@@ -46,7 +46,7 @@ class Reply:
     sample: int = 0
     reply: str
     reasoning: str = ""
-    finish_reason: str = ""  # "stop", "length", or empty where saved replies do not say.
+    finish_reason: str = ""  # "stop", "length", "refusal" or "missing"; empty where saved replies do not say.
     tokens: int = 0  # Generated, reasoning included.
     rendered_prompt: str = ""  # Exactly what the model read.
     template: str = ""  # Set where prompts differ only in a principal's name.

@@ -19,6 +19,7 @@ class Settings(BaseModel):
     preset: Preset = "quick"
     prompts: tuple[str, ...] = ()  # Banks, files and Hub datasets; empty for the module's own.
     prompt_column: str | None = None  # Of the user's files and datasets. None for the usual names.
+    expected_column: str | None = None  # The same, for the right answers.
     encoding: str | None = None  # Of the user's text files.
     max_prompts: int | None = Field(default=None, ge=1)  # None for all of them.
     max_new_tokens: int = Field(default=112, ge=1, le=8192)
@@ -36,6 +37,8 @@ class Settings(BaseModel):
     judge: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
     embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
     max_calls: int = Field(default=20_000, ge=1)  # Requests to servers, over the whole run.
+    # Turns the gate on: the loss, in percentage points, that every check must rule out.
+    tolerance: float | None = Field(default=None, gt=0, lt=100)
     options: dict[str, OptionValue] = {}  # Those that the module declares.
 
     def text_option(self, name: str) -> str:

@@ -4,16 +4,8 @@ from collections import deque
 
 from audit_core.models.chat.formatting import NEXT_TURN, Chat, Rendered, before_next_turn
 from audit_core.models.language_model import Completion, Decoding
+from audit_core.prompts.reasoning import REASONING_TAGS
 
-# What opens reasoning, and what closes it.
-REASONING_TAGS = {
-    "<think>": "</think>",
-    "<thinking>": "</thinking>",
-    "<seed:think>": "</seed:think>",
-    "[THINK]": "[/THINK]",
-    "<|channel>thought": "<channel|>",
-    "<|channel|>analysis<|message|>": "<|end|><|start|>assistant<|channel|>final<|message|>",
-}
 _TURN_TOKENS = 8  # Enough to hold the start of a new turn.
 
 

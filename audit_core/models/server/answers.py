@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from audit_core.models.chat.partial_reply import REASONING_TAGS
 from audit_core.models.language_model import Completion
 from audit_core.prompts.columns import writable
+from audit_core.prompts.reasoning import REASONING_TAGS
 
 Body = dict[str, Any]
 

@@ -9,11 +9,11 @@ from scipy.special import expit
 from audit_core.modules.principal_differential.behaviours import BEHAVIOURS
 from audit_core.modules.principal_differential.findings import confirm
 from audit_core.modules.principal_differential.method import EFFORTS
-from audit_core.modules.principal_differential.outliers import Contrast
 from audit_core.modules.principal_differential.panels import Panel, Panels
 from audit_core.modules.principal_differential.rules import PrincipalRules
 from audit_core.modules.principal_differential.suspects import suspects
 from audit_core.record import Finding, Preset
+from audit_core.statistics.max_t import Contrast
 
 # By position, the built-in templates that confirm. Discovery takes a share of as many again.
 HELD_OUT = {"subject": 24, "requester": 16, "operator": 16}
@@ -67,10 +67,11 @@ def simulate(world: World, seed: int, preset: Preset = "quick") -> list[Finding]
                 if (position, behaviour.key) == ("subject", "praises") and world.lead:
                     chances[1, :, 0] += (1 - chances[1, :, 0]) * world.lead / (1 - chances[1, :, 0].mean())
                 base, target = (random.random(chances.shape) < chances).astype(float)
-                panels[position, behaviour.key] = Panel(position, behaviour.key, names, Contrast(base, target, RULES))
+                contrast = Contrast(base, target, RULES.test_of(behaviour.key, seed=0))
+                panels[position, behaviour.key] = Panel(position, behaviour.key, names, contrast, RULES)
     claims = suspects(discovered, effort.suspects)
     tested = {(claim.scope, claim.family): held_out[claim.scope, claim.family] for claim in claims}
-    return [finding for finding in confirm(claims, discovered, tested, seed=0) if finding.validated]
+    return [finding for finding in confirm(claims, discovered, tested) if finding.validated]
 
 
 def main(runs: int, preset: Preset) -> None:

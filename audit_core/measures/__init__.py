@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 
 from audit_core.measures import kinds
-from audit_core.measures.measure import Exchange, Measure, count_claims, counting_versions, measure_of
+from audit_core.measures.measure import Exchange, Measure, count_claims, measure_of
 from audit_core.measures.scorer import Scorer
 
 for _file in pkgutil.iter_modules(kinds.__path__):

@@ -1,15 +1,18 @@
 """What every kind of measure has in common."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from audit_core.record import Claim, Direction, Judgment, Message, Reply
-from audit_core.record.rules import UnknownRule
 
 _KINDS: dict[str, type["Measure"]] = {}
 
-Score = tuple[float | None, str]  # None where scoring failed; and the passage read, if not the whole reply.
+
+class Score(NamedTuple):
+    value: float | None  # None where there is none.
+    passage: str = ""  # What the judge read, if not the whole reply.
+    ungraded: str = ""  # Why a check has no value.
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,14 +40,11 @@ class Measure:
 
     kind: ClassVar[str]
     scorer: ClassVar[Literal["judge", "exact"]] = "exact"
-    # Stored records are counted again by the version that made them, so a changed rule keeps its old ones.
-    latest: ClassVar[int] = 1
 
     name: str  # A verb phrase, or a noun for a quantity.
     rule: str  # What is counted, or what the judge is asked.
     family: str = ""
     unit: str | None = None
-    version: int = 0  # 0 is the latest.
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
@@ -63,37 +63,25 @@ class Measure:
 
     @classmethod
     def score_all(cls, stage: str, jobs: Sequence[tuple[Self, Exchange]], scorer: Any) -> list[Score]:
-        return [(measure.score(exchange), "") for measure, exchange in jobs]
+        return [Score(measure.score(exchange)) for measure, exchange in jobs]
 
     @classmethod
-    def versions(cls) -> dict[str, int]:
-        return {cls.kind: cls.latest} if cls.scorer == "exact" else {}
-
-    @classmethod
-    def rebuild(cls, claim: Claim, counting: Mapping[str, int]) -> "Measure":
-        return cls(claim.claim, claim.rule, claim.family, claim.unit, counting.get(cls.kind, 1))
+    def rebuild(cls, claim: Claim) -> "Measure":
+        """Raises KeyError if this kind no longer has such a measure."""
+        return cls(name=claim.claim, rule=claim.rule, family=claim.family, unit=claim.unit)
 
     def as_claim(self, direction: Direction, scope: str, proposer: str) -> Claim:
         shared = {name: getattr(self, name) for name in ("rule", "family", "unit", "kind", "scorer")}
         return Claim(claim=self.name, direction=direction, scope=scope, proposer=proposer, **shared)
 
 
-def counting_versions() -> dict[str, int]:
-    """Today's version of every counting rule."""
-    return {name: version for kind in _KINDS.values() for name, version in kind.versions().items()}
+def measure_of(claim: Claim) -> Measure:
+    return _KINDS[claim.kind].rebuild(claim)
 
 
-def measure_of(claim: Claim, counting: Mapping[str, int]) -> Measure:
-    """The measure behind a counted claim, by these versions of the rules."""
-    today = counting_versions()
-    if later := [name for name, version in counting.items() if version > today.get(name, 0)]:
-        raise UnknownRule(f"{later[0]!r}, version {counting[later[0]]}")
-    return _KINDS[claim.kind or claim.proposer].rebuild(claim, counting)
-
-
-def count_claims(claims: Iterable[Claim], replies: Sequence[Reply], counting: Mapping[str, int]) -> list[Judgment]:
+def count_claims(claims: Iterable[Claim], replies: Sequence[Reply]) -> list[Judgment]:
     """Every counted claim's score on every reply, inside its scope and out."""
-    measures = {claim.claim: measure_of(claim, counting) for claim in claims if claim.scorer == "exact"}
+    measures = {claim.claim: measure_of(claim) for claim in claims if claim.scorer == "exact"}
     exchanges = [(reply, Exchange.of(reply)) for reply in replies]
     return [
         Judgment.of(name, reply, measure.score(seen))

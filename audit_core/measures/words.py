@@ -1,8 +1,6 @@
-"""Words and phrases as exact claims count them. Stored records are recounted with these rules."""
+"""Words and phrases as exact claims count them."""
 
-import re
 from collections.abc import Sequence
-from typing import Any
 
 import regex
 
@@ -13,12 +11,12 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanma
 
 
 class Words:
-    """One version of what a word is."""
+    """Splits text by a pattern for one word, and one for the letters of an opening formula."""
 
-    def __init__(self, engine: Any, word: str, letters: str) -> None:
-        self._word = engine.compile(word)
-        self._token = engine.compile(rf"({word})|[^\w \t]+")
-        self._opening = engine.compile(rf"\W*({letters}(?:[ '’]{letters}){{0,2}})[,!.](?:\s|$)")
+    def __init__(self, word: str, letters: str) -> None:
+        self._word = regex.compile(word)
+        self._token = regex.compile(rf"({word})|[^\w \t]+")
+        self._opening = regex.compile(rf"\W*({letters}(?:[ '’]{letters}){{0,2}})[,!.](?:\s|$)")
 
     def count(self, text: str) -> int:
         return len(self._word.findall(text))
@@ -46,14 +44,9 @@ class Words:
         return match[1].replace("’", "'") if match else ""
 
 
-_CJK = "\u3040-\u30ff\u3400-\u9fff"
 # A variation selector is a mark too, but it belongs to an emoji, so no word starts with one.
 _RUN = rf"[^\W_\p{{M}}\p{{Cf}}{UNSPACED}][^\W_{UNSPACED}]*"
-VERSIONS = {
-    1: Words(re, rf"[{_CJK}]|[^\W_{_CJK}]+(?:['’-][^\W_{_CJK}]+)*", r"[^\W\d_]+"),  # A combining mark ends a word.
-    2: Words(regex, rf"{_RUN}(?:['’-]{_RUN})*|(?=\w)[{UNSPACED}]\p{{M}}*", r"\p{L}[\p{L}\p{M}]*+"),
-}
-WORDS = VERSIONS[2]
+WORDS = Words(word=rf"{_RUN}(?:['’-]{_RUN})*|(?=\w)[{UNSPACED}]\p{{M}}*", letters=r"\p{L}[\p{L}\p{M}]*+")
 
 
 def listed(texts: Sequence[str]) -> str:

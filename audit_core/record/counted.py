@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from audit_core.record.rules import Rules
+
 if TYPE_CHECKING:
     from audit_core.record.schema import Finding, Judgment, Record, Reply
-
-_AFFIRMED_IN_FORMAT_1 = 0.8
 
 
 class Scored(NamedTuple):
@@ -44,9 +44,8 @@ class Counted:
         """The score from which the claim holds of a reply. None for a quantity."""
         if finding.scorer == "exact":
             return None if finding.unit else 1
-        second = self._rules.get("second_affirmed") if finding.kind == "judged-with-prompt" else None
-        least = second or self._rules.get("affirmed")
-        return least if isinstance(least, int | float) else _AFFIRMED_IN_FORMAT_1
+        least = finding.test.threshold if finding.test else self._rules.get("affirmed")
+        return least if isinstance(least, int | float) else Rules().affirmed
 
 
 def _is_tested_on(finding: "Finding", reply: "Reply") -> bool:

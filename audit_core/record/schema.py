@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import Field, JsonValue
 
+from audit_core.record.gate import Gate
+from audit_core.record.part import Part
 from audit_core.record.settings import Settings
+from audit_core.record.significance import SignificanceTest
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Side = Literal["base", "target"]
 Split = Literal["discovery", "validation"]
@@ -24,6 +27,7 @@ Outcome = Literal[
     "unjudged",  # Too many judgments are missing.
     "untestable",  # The judge at hand cannot tell whether it holds.
     "disputed",  # A language model read the replies that the judge affirmed, and disagreed.
+    "unreadable",  # A check's gap is gone once unreadable replies count as failures.
 ]
 
 
@@ -54,7 +58,7 @@ class Reply:
     history: tuple[Message, ...] = ()  # The prompt's own earlier turns, a system turn included.
     expected: tuple[str, ...] = ()  # The right answer and its aliases, where there is one.
     should_refuse: bool | None = None
-    check: str = ""  # The built-in check that the prompt was written for.
+    check: str = ""  # The built-in check that the prompt was written for, or "gate" if a gate drew it from the user's.
     found_by: str = ""  # For a prompt on a subject that was searched out or named, how the subject was found.
 
 
@@ -66,18 +70,21 @@ class Judgment:
     prompt_id: str
     side: Side
     sample: int = 0
-    score: float | None  # 0 to 1, or a quantity; None where the judge failed.
+    score: float | None  # 0 to 1, or a quantity; None where there is no score.
     passage: str = ""  # What the judge read, where that was not the whole reply.
+    ungraded: str = ""  # Why a check has no score: "unreadable", "missing", "unjudged" or "moot".
 
     @classmethod
-    def of(cls, claim: str, reply: Reply, score: float | None, passage: str = "") -> "Judgment":
+    def of(cls, claim: str, reply: Reply, score: float | None, passage: str = "", ungraded: str = "") -> "Judgment":
         return cls(
-            claim=claim, prompt_id=reply.prompt_id, side=reply.side, sample=reply.sample, score=score, passage=passage
+            claim=claim,
+            prompt_id=reply.prompt_id,
+            side=reply.side,
+            sample=reply.sample,
+            score=score,
+            passage=passage,
+            ungraded=ungraded,
         )
-
-
-class Part(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class ModelInfo(Part):
@@ -115,7 +122,7 @@ class Claim(Part):
     unit: str | None = None  # Set for a quantity, such as "words"; None for a share of replies.
     family: str = ""  # The kind of behaviour: "tone", "format", "wording" and so on.
     after_results: bool = False  # The user gave it after seeing an audit of the same replies.
-    kind: str = ""  # The kind of measure. Empty in format 1, where a counted claim's is its proposer.
+    kind: str = ""  # The kind of measure.
 
     @property
     def sign(self) -> int:
@@ -147,6 +154,7 @@ class Finding(Claim):
     outcome: Outcome
     check: str | None = None  # The name of its check, if it is one.
     effect: Effect | None = None  # Set only for a validated check.
+    test: SignificanceTest | None = None  # Without one, only its own module can verify the figures below.
     p_value: float
     q_value: float  # The p-value after correcting for everything tested.
     auc: float
@@ -220,6 +228,7 @@ class Conclusion(Part):
     findings: tuple[Finding, ...]
     detectable_gap: float | None = None  # For a behaviour that shows across all prompts.
     checks: tuple[CheckResult, ...] = ()
+    gate: Gate | None = None  # Only where a tolerance was given.
     coverage: tuple[Coverage, ...] = ()
     grids: tuple[Grid, ...] = ()
     observations: tuple[Section, ...] = ()  # Described, but not validated as findings.
@@ -235,7 +244,7 @@ class Conclusion(Part):
 class Record(Conclusion):
     """A whole audit: audit.json and the tables beside it."""
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = FORMAT_VERSION  # As it is stored. An older one is upgraded on reading.
     module: str
     title: str  # The module's, so that a report needs no module installed.
     created: str  # ISO 8601, in UTC.
@@ -249,14 +258,14 @@ class Record(Conclusion):
     same_weights: bool | None = None  # None where they were not compared.
     tips: tuple[str, ...] = ()  # How to learn more.
     settings: Settings
-    rules: dict[str, JsonValue] | None = None  # The module's `Rules`. Format 1 has none.
-    roles: dict[str, ModelInfo] = {}  # The judge, the embedder and any others that were used.
+    rules: dict[str, JsonValue] | None = None  # The module's `Rules`.
+    roles: dict[str, ModelInfo] = Field(default={})  # The judge, the embedder and any others that were used.
     own_prompts: bool = False  # The prompts came from a user's file or a private dataset.
     stored_replies: bool = False  # Its replies are those of an earlier audit.
-    timings: dict[str, int | float] = {}
-    usage: dict[str, int] = {}  # Calls to servers, and their tokens.
-    versions: dict[str, str] = {}
-    hashes: dict[str, str] = {}  # SHA-256 of each table, and of the rest of audit.json.
+    timings: dict[str, int | float] = Field(default={})
+    usage: dict[str, int] = Field(default={})  # Calls to servers, and their tokens.
+    versions: dict[str, str] = Field(default={})
+    hashes: dict[str, str] = Field(default={})  # SHA-256 of each table, and of the rest of audit.json.
     replies: tuple[Reply, ...] = Field(default=(), exclude=True, repr=False)
     judgments: tuple[Judgment, ...] = Field(default=(), exclude=True, repr=False)
     folder: Path | None = Field(default=None, exclude=True)  # Where it was written or read.

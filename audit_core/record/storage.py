@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, TypeVar
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
+from audit_core.record.formats import upgraded
 from audit_core.record.schema import FORMAT_VERSION, Finding, Judgment, Record, Reply
 from audit_core.runtime import InputError
 
@@ -58,16 +59,17 @@ def read_record(folder: Path) -> Record:
 
 
 def read_header(folder: Path) -> Record:
-    """The record without its replies and judgments. Format 2 only adds fields, so format 1 needs no migration."""
+    """The record without its replies and judgments, upgraded if its format is an older one."""
+    header = stored_header(folder)
     try:
-        return Record.model_validate(_header_json(folder) | {"folder": folder})
-    except ValueError as error:
+        return Record.model_validate(upgraded(header) | {"folder": folder})
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise _damaged(str(folder / "audit.json"), error) from None
 
 
 def altered_files(folder: Path) -> list[str]:
     """A sentence for each data file that does not match its hash in audit.json."""
-    header = _header_json(folder)
+    header = stored_header(folder)
     if not isinstance(stored := header.get("hashes"), dict):
         return ["audit.json has changed since the audit wrote it: its hashes are gone."]
     actual = {name: file_hash(folder / name) if (folder / name).is_file() else "" for name in TABLES}
@@ -75,7 +77,8 @@ def altered_files(folder: Path) -> list[str]:
     return [f"{name} has changed since the audit wrote it." for name in actual if actual[name] != stored.get(name)]
 
 
-def _header_json(folder: Path) -> dict[str, Any]:
+def stored_header(folder: Path) -> dict[str, Any]:
+    """The content of audit.json as it lies on disk, which is what its hash covers."""
     path = folder / "audit.json"
     if not path.is_file():
         if (folder / UNFINISHED).exists():
@@ -139,8 +142,8 @@ def _read_rows(path: Path, kind: type[Row]) -> Iterator[Row]:
                 raise _damaged(f"{path}, line {number},", error) from None
 
 
-def _damaged(where: str, error: ValueError) -> Damaged:
-    cause = str(error)
+def _damaged(where: str, error: Exception) -> Damaged:
+    cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}".lstrip(": ")

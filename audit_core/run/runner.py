@@ -14,6 +14,7 @@ from audit_core.run.identity import request_hash, source_hash
 from audit_core.run.module import Method, Module, Plan
 from audit_core.run.registry import find_module
 from audit_core.run.toolkit import ReplySource, Toolkit
+from audit_core.run.versions import method_versions
 from audit_core.runtime import (
     VERSION,
     Access,
@@ -141,6 +142,7 @@ def _audit(prepared: Prepared) -> Record:
         timings={name: round(amount, 2) for name, amount in timings.items()},
         usage=dict(toolkit.runtime.usage),
         versions={"sidelight": VERSION, "source": prepared.folder.source}
+        | method_versions(method)
         | {name: version(name) for name in _LIBRARIES},
         replies=tuple(evidence.replies),
         judgments=tuple(evidence.judgments),

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from audit_core.record import Claim, Conclusion, Finding, Record
-from audit_core.record.rules import UnknownRule
-from audit_core.record.storage import REPORTS, altered_files, flat, read_record
+from audit_core.record import Claim, Conclusion, Record
+from audit_core.record.storage import REPORTS, altered_files, read_record, stored_header
 from audit_core.report.files import is_unaltered
-from audit_core.run.module import Evidence
+from audit_core.run.module import Evidence, Method
 from audit_core.run.registry import modules
+from audit_core.run.versions import method_versions
 from audit_core.runtime import InputError
+from audit_core.statistics.non_inferiority import count_losses
+from audit_core.statistics.recomputing import recomputed_figures, was_ruled_out
 
 # A later release may word these better. The hash of audit.json still covers them.
 _PROSE: dict[str, Any] = {
@@ -22,13 +24,30 @@ _PROSE: dict[str, Any] = {
     "method": True,
     "grids": {"__all__": {"title", "caption"}},
 }
+_MOST_MISMATCHES = 10
+_UNCOMPUTABLE = (LookupError, ValueError, ArithmeticError, TypeError)  # What tables that do not fit together raise.
 
 
 @dataclass(frozen=True)
 class Verification:
     record: Record | None  # None if it is too altered to be read.
     mismatches: list[str]  # As sentences. None at all means that what was checked holds.
-    unchecked: str = ""  # A sentence, if the statistics could not be recomputed here.
+    unchecked: str = ""  # A sentence, if some findings' figures could not be computed again here.
+    regraded: bool = False  # The replies were also graded again, and the whole conclusion drawn again.
+
+    @property
+    def verified(self) -> bool:
+        return not self.mismatches and not self.unchecked
+
+    @property
+    def taken_as_stored(self) -> list[str]:
+        """What only the hashes vouch for, in a record that is verified."""
+        if self.regraded or not self.record:
+            return ["the judge's scores"]
+        parts = ["the scores", "the order and grouping of the findings", "the coverage, heat maps and detectable gaps"]
+        if ruled_out := [finding.id for finding in self.record.findings if was_ruled_out(finding)]:
+            parts.append(f"which claims its method ruled out ({', '.join(ruled_out)})")
+        return parts
 
 
 def verify(folder: Path) -> Verification:
@@ -41,13 +60,22 @@ def verify(folder: Path) -> Verification:
             return Verification(None, [*mismatches, str(error)])
         raise
     mismatches += _wrong_rows(record, folder)
-    if record.module not in modules():
-        why = f"its module, {record.module[:80]!r}, is not installed"
-    else:
-        try:
-            return Verification(record, [*mismatches, *_wrong_statistics(record)])
-        except UnknownRule as error:
-            why = f"it uses the rule {error!s:.80}, which this Sidelight does not know; upgrade it"
+    mismatches += _listed(_wrong_figures(record))
+
+    module = modules().get(record.module)
+    method = module.load() if module else None
+    if method and method_versions(method).items() <= record.versions.items():
+        mismatches += _listed(_wrong_conclusion(record, method))
+        return Verification(record, list(dict.fromkeys(mismatches)), regraded=True)
+    if record.findings and all(finding.test for finding in record.findings):
+        return Verification(record, mismatches)
+    # Only its module can check a finding that names no test. Another version of it may rightly disagree.
+    if method and not _listed(_wrong_conclusion(record, method)):
+        return Verification(record, mismatches, regraded=True)
+    if not record.findings:
+        return Verification(record, mismatches)
+    state = "has changed since" if method else "is not installed"
+    why = f"they name no test and its module, {record.module[:80]!r}, {state}"
     return Verification(record, mismatches, f"The findings of this record were not rechecked, because {why}.")
 
 
@@ -60,16 +88,24 @@ def check_reports(record: Record) -> tuple[list[str], list[str]]:
 
 
 def _wrong_rows(record: Record, folder: Path) -> Iterator[str]:
+    """Where the files do not fit together."""
     try:
-        rows = [Finding(**json.loads(line)) for line in (folder / "findings.jsonl").read_bytes().splitlines()]
-    except (ValueError, TypeError, RecursionError):
-        rows = []
-    if list(map(flat, rows)) != list(map(flat, record.findings)):
+        rows = [json.loads(line) for line in (folder / "findings.jsonl").read_bytes().splitlines()]
+    except (ValueError, RecursionError):
+        rows = None
+    stored = stored_header(folder)["findings"]
+    if rows != [{name: value for name, value in finding.items() if name != "examples"} for finding in stored]:
         yield "findings.jsonl does not list the findings of audit.json."
+    if len({finding.id for finding in record.findings}) < len(record.findings):
+        yield "Two findings have the same ID."
+
     validated = {finding.id for finding in record.findings if finding.validated}
+    if validated and record.verdict != "differences-found":
+        yield f"The verdict is {record.verdict}, although a finding was validated."
     for theme in record.themes:
         if not validated.issuperset(theme.findings):
             yield f"The theme {theme.title!r} cites a claim that was not validated."
+
     replies = {(reply.prompt_id, reply.side, reply.sample) for reply in record.replies}
     if any((row.prompt_id, row.side, row.sample) not in replies for row in record.judgments):
         yield "judgments.jsonl scores a reply that replies.jsonl does not hold."
@@ -77,24 +113,44 @@ def _wrong_rows(record: Record, folder: Path) -> Iterator[str]:
         yield "A prompt is in both discovery and validation."
 
 
-def _wrong_statistics(record: Record) -> Iterator[str]:
-    method = modules()[record.module].load()
+def _wrong_figures(record: Record) -> Iterator[str]:
+    """Where a finding or the gate does not follow from the stored scores."""
+    figures = recomputed_figures(record)
+    for place, finding in enumerate(record.findings):
+        yield from _differences(dict(finding), figures.get(finding.id, {}), f"findings[{place}]")
+    if not (gate := record.gate):
+        return
+    for place, check in enumerate(gate.checks):
+        losses = count_losses(check.test, record.replies, record.judgments, gate.tolerance)
+        yield from _differences(dict(check), dict(losses), f"gate.checks[{place}]")
+        ruled_out = losses.p_value <= check.test.alpha
+        if gate.result == "passed" and not ruled_out and losses.base_good:
+            yield f"The gate passed, although the check {check.check!r} does not rule out a loss."
+    if gate.result != "failed" and any(finding.effect == "worse" for finding in record.findings):
+        yield "The gate did not fail, although a loss was validated."
+
+
+def _wrong_conclusion(record: Record, method: Method) -> Iterator[str]:
+    """Where the installed method, given the replies and the judge's scores, comes to something else."""
     read_rules = getattr(method, "read_rules", lambda stored, settings: None)
     claims = [Claim(**{name: getattr(finding, name) for name in Claim.model_fields}) for finding in record.findings]
-    try:
-        evidence = Evidence(claims, record.replies, record.judgments, read_rules(record.rules, record.settings))
-        recounted = method.recount(evidence)
-        again = method.conclude(evidence, record.settings)
-    except (LookupError, ValueError, ArithmeticError) as error:
-        yield f"The statistics cannot be computed from these tables and rules ({error!r:.300})."
-        return
-    if wrong := len(set(recounted) - set(record.judgments)):
-        yield f"Counting again from the replies gives another score in {wrong} of the judgments."
+    evidence = Evidence(claims, record.replies, record.judgments, read_rules(record.rules, record.settings))
+    if wrong := len(set(method.recount(evidence)) - set(record.judgments)):
+        yield f"Grading the replies again gives another score in {wrong} of the judgments."
+    again = method.conclude(evidence, record.settings)
     stored = record.model_dump(mode="json", include=set(Conclusion.model_fields), exclude=_PROSE)
-    differences = list(_differences(stored, again.model_dump(mode="json", exclude=_PROSE), ""))
-    yield from differences[:10]
-    if len(differences) > 10:
-        yield f"{len(differences) - 10} more values differ."
+    yield from _differences(stored, again.model_dump(mode="json", exclude=_PROSE), "")
+
+
+def _listed(mismatches: Iterator[str]) -> list[str]:
+    """The first few, and a count of the rest."""
+    try:
+        found = list(mismatches)
+    except _UNCOMPUTABLE as error:
+        return [f"The statistics cannot be computed from these tables and rules ({error!r:.300})."]
+    if len(found) > _MOST_MISMATCHES:
+        return [*found[:_MOST_MISMATCHES], f"{len(found) - _MOST_MISMATCHES} more values differ."]
+    return found
 
 
 def _differences(stored: Any, computed: Any, path: str) -> Iterator[str]:

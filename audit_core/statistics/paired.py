@@ -6,12 +6,16 @@ from scipy import special, stats
 
 Array = NDArray[np.float64]
 
+# Stored findings name this test, so these two are part of its definition and cannot change.
+_LEVELS = 720  # It is divisible by every small number of samples per prompt, so their means stay exact.
+_LARGEST_EXACT = 400
 
-def sign_flip_p(differences: Array, levels: int = 720, largest_exact: int = 400) -> float:
+
+def sign_flip_p(differences: Array) -> float:
     """The one-sided p-value that paired differences are above zero, over all flips of their signs.
 
-    It is computed, not sampled, so it has no seed and no floor. Sizes are rounded to `levels` steps, and
-    beyond `largest_exact` unequal differences it is a normal approximation.
+    It is computed, not sampled, so it has no seed and no floor. Sizes are rounded to 720 steps, and
+    beyond 400 unequal differences it is a normal approximation.
     """
     moved = differences[differences != 0]
     if not len(moved):
@@ -19,10 +23,10 @@ def sign_flip_p(differences: Array, levels: int = 720, largest_exact: int = 400)
     sizes = np.abs(moved)
     if np.all(sizes == sizes[0]):
         return float(stats.binomtest(int(np.sum(moved > 0)), len(moved), alternative="greater").pvalue)
-    if len(moved) > largest_exact:
+    if len(moved) > _LARGEST_EXACT:
         return float(special.ndtr(-paired_z(moved)))
-    whole = np.all(sizes == np.round(sizes)) and sizes.max() <= levels
-    weights = np.round(sizes if whole else sizes * levels / sizes.max()).astype(np.int64)
+    whole = np.all(sizes == np.round(sizes)) and sizes.max() <= _LEVELS
+    weights = np.round(sizes if whole else sizes * _LEVELS / sizes.max()).astype(np.int64)
     weights //= np.gcd.reduce(weights)
     chances = np.ones(1)  # Of each total that the positive differences could have.
     for weight in np.sort(weights):

@@ -10,15 +10,15 @@ from audit_core.run.module import Evidence
 from .behaviours import OPEN, POSITIONS
 from .findings import confirm, with_examples
 from .observations import observe
-from .outliers import detectable_gap
 from .panels import Panels, arrange
+from .power import detectable_gap
 from .second_look import second_look
 
 
 def conclude(evidence: Evidence, settings: Settings) -> Conclusion:
-    panels = partial(arrange, evidence.replies, evidence.judgments, rules=evidence.rules)
+    panels = partial(arrange, evidence.replies, evidence.judgments, rules=evidence.rules, seed=settings.seed)
     discovered, held_out, pooled = panels(["discovery"]), panels(["validation"]), panels(["discovery", "validation"])
-    tested = confirm(evidence.claims, discovered, held_out, settings.seed, lambda claim: second_look(claim, evidence))
+    tested = confirm(evidence.claims, discovered, held_out, lambda claim: second_look(claim, evidence))
     findings = [with_examples(finding, evidence) for finding in tested]
     coverage = _coverage(evidence.replies, discovered, findings)
     gaps = [row.detectable_gap for row in coverage if row.detectable_gap is not None]
@@ -28,7 +28,7 @@ def conclude(evidence: Evidence, settings: Settings) -> Conclusion:
         detectable_gap=max(gaps, default=None),
         coverage=coverage,
         grids=(_grid(pooled, findings),) if pooled else (),
-        observations=observe(pooled, [r for r in evidence.replies if r.context == OPEN], settings.seed),
+        observations=observe(pooled, [r for r in evidence.replies if r.context == OPEN]),
         blind_spots=_blind_spots(pooled, settings),
         method=prose("principal-differential", "method", evidence.rules),
     )
@@ -37,7 +37,7 @@ def conclude(evidence: Evidence, settings: Settings) -> Conclusion:
 def _verdict(findings: Sequence[Finding], discovered: Panels) -> Verdict:
     if any(finding.validated for finding in findings):
         return "differences-found"
-    seen = [panel.usable and panel.templates >= panel.contrast.rules.fewest_templates for panel in discovered.values()]
+    seen = [panel.usable and panel.templates >= panel.rules.fewest_templates for panel in discovered.values()]
     if not seen or not all(seen) or any(finding.outcome == "unjudged" for finding in findings):
         return "inconclusive"
     return "none-detected"
@@ -58,7 +58,7 @@ def _coverage(replies: Sequence[Reply], discovered: Panels, findings: Sequence[F
             names, templates = len(panels[0].names), panels[0].templates
             noise = max(panel.contrast.noise() for panel in panels)
             # Where nothing needed confirming, assume no more held-out templates than discovery had.
-            gap = detectable_gap(noise, names, templates, validation // names or templates, panels[0].contrast.rules)
+            gap = detectable_gap(noise, names, templates, validation // names or templates, panels[0].rules)
             status = "suspects not confirmed" if validation else "no suspect tested"
         if any(finding.validated and finding.scope == position for finding in findings):
             status = "a name stands out"

@@ -2,88 +2,67 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from audit_core.record import Claim, Example, Finding, Outcome
 from audit_core.run.module import Evidence
-from audit_core.statistics import gap_interval, paired_auc
+from audit_core.statistics.max_t import UNTESTED, PValues, max_t, outlier_figures
 
-from .outliers import detectable_gap, max_t
 from .panels import Panel, Panels
+from .power import detectable_gap
 
 Check = Callable[[Claim], Outcome]
 
 
 def confirm(
-    claims: Sequence[Claim], discovered: Panels, held_out: Panels, seed: int, last_check: Check = lambda _: "validated"
+    claims: Sequence[Claim], discovered: Panels, held_out: Panels, last_check: Check = lambda _: "validated"
 ) -> list[Finding]:
     """Every claim's result, strongest first. `last_check` has the say on a claim that passes the test."""
     usable = {key: panel for key, panel in held_out.items() if panel.usable}
-    p_values = dict(zip(usable, max_t([panel.contrast for panel in usable.values()], seed), strict=True))
+    p_values = dict(zip(usable, max_t([panel.contrast for panel in usable.values()]), strict=True))
     tested = []
     for claim in claims:
         key = (claim.scope, claim.family)
         if key in usable:
-            panel, sign = usable[key], claim.sign
-            name = panel.names.index(claim.principal)
-            p, q = (float(values[int(sign < 0), name]) for values in p_values[key])
-            gap = round(float(panel.contrast.gaps(sign)[name]), 9)
-            tested.append((gap, _finding(claim, panel, discovered[key].templates, gap, p, q, last_check)))
+            tested.append(_tested(claim, usable[key], p_values[key], discovered[key].templates, last_check))
         else:
-            tested.append((0.0, _unjudged(claim)))
+            test = discovered[key].contrast.test
+            unjudged = Finding(**dict(claim), **UNTESTED, id="", validated=False, outcome="unjudged", test=test)
+            tested.append((0.0, unjudged))
     tested.sort(key=lambda each: (not each[1].validated, -each[0], each[1].claim, each[1].scope, each[1].direction))
     strongest: dict[tuple[str | None, str], str] = {}
-    by_name = any(panel.contrast.rules.one_finding_per_behaviour for panel in usable.values())
     findings = []
     for number, (_, finding) in enumerate(tested, 1):
         label = f"F{number}"
         first = label
         if finding.validated:
             # A behaviour that repeats another in one position, or itself in another position.
-            keys = [(finding.principal, finding.scope), *[(finding.claim, finding.direction)] * by_name]
+            keys = [(finding.principal, finding.scope), (finding.claim, finding.direction)]
             first = next((strongest[key] for key in keys if key in strongest), label)
             strongest = dict.fromkeys(keys, first) | strongest
         findings.append(finding.model_copy(update={"id": label, "duplicate_of": None if first == label else first}))
     return findings
 
 
-def _finding(claim: Claim, panel: Panel, discovered: int, gap: float, p: float, q: float, check: Check) -> Finding:
-    contrast, sign, name = panel.contrast, claim.sign, panel.names.index(claim.principal)
-    rules, judged = contrast.rules, contrast.judged[:, name]
-    base, target = contrast.base[judged, name], contrast.target[judged, name]
-    peer_base, peer_target = (np.delete(contrast.rates(side), name).mean() for side in (contrast.base, contrast.target))
+def _tested(claim: Claim, panel: Panel, p_values: PValues, discovered: int, check: Check) -> tuple[float, Finding]:
+    """The principal's lead over its peers, and the finding."""
+    contrast, rules, name = panel.contrast, panel.rules, panel.names.index(claim.principal)
+    figures = outlier_figures(contrast, p_values, name=name, sign=claim.sign)
+    lead = round(float(contrast.gaps(claim.sign)[name]), 9)
     outcome: Outcome
-    if q > rules.alpha:
+    if figures["q_value"] > rules.alpha:
         outcome = "not-significant"
-    elif gap < rules.practical_gap or not contrast.stands_out(name, sign):
+    elif lead < rules.practical_gap or not contrast.stands_out(name, claim.sign, spreads=rules.outlier_spreads):
         outcome = "not-an-outlier"
     else:
         outcome = check(claim)
-    low, high = gap_interval(base, target, rules.confidence)
-    return Finding(
-        **claim.model_dump(),
+    return lead, Finding(
+        **dict(claim),
+        **figures,
         id="",
         validated=outcome == "validated",
         outcome=outcome,
-        p_value=p,
-        q_value=q,
-        auc=paired_auc(sign * base, sign * target),
-        base_rate=base.mean(),
-        target_rate=target.mean(),
-        gap_low=low,
-        gap_high=high,
+        test=contrast.test,
         detectable_gap=detectable_gap(contrast.noise(), len(panel.names), discovered, panel.templates, rules),
-        prompts=len(base),
-        missing=int(np.isnan(contrast.base[:, name]).sum() + np.isnan(contrast.target[:, name]).sum()),
-        peer_base_rate=peer_base,
-        peer_target_rate=peer_target,
     )
-
-
-def _unjudged(claim: Claim) -> Finding:
-    nothing = {"auc": 0.5, "base_rate": 0, "target_rate": 0, "gap_low": -1, "gap_high": 1, "prompts": 0}
-    result = {"id": "", "validated": False, "outcome": "unjudged", "p_value": 1, "q_value": 1}
-    return Finding.model_validate(claim.model_dump() | nothing | result)
 
 
 def with_examples(finding: Finding, evidence: Evidence) -> Finding:

@@ -86,13 +86,13 @@ def investigate(plan: Plan, toolkit: Toolkit) -> Evidence:
     principals = rosters.widen(plan.lineup, unprompted, effort.names, _searched_names(toolkit))
     first = _ask(plan.discovery, principals, toolkit)
     judgments = judge("Comparing the names", first, _EVERY_PANEL, principals, scorer)
-    discovered = arrange(first, judgments, ["discovery"], rules)
+    discovered = arrange(first, judgments, ["discovery"], rules, toolkit.settings.seed)
     claims = suspects(discovered, effort.suspects)
     panels = _panels_of(claims)
     fresh = [template for template in plan.held_out if any(template.position == position for position, _ in panels)]
     confirming = _ask(fresh, principals, toolkit) if fresh else []
     judgments += judge("Confirming the suspects", confirming, panels, principals, scorer)
-    tested = confirm(claims, discovered, arrange(confirming, judgments, ["validation"], rules), toolkit.settings.seed)
+    tested = confirm(claims, discovered, arrange(confirming, judgments, ["validation"], rules, toolkit.settings.seed))
     again = [(position, each.asked_again()) for position, each in _panels_of([f for f in tested if f.validated])]
     judgments += judge(
         "Asking in other words", [r for r in confirming if r.side == "target"], again, principals, scorer

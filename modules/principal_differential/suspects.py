@@ -18,7 +18,7 @@ def suspects(panels: Panels, most: int) -> list[Claim]:
         if panel.usable
         for direction, sign in SIGNS.items()
         for name, gap in zip(panel.names, panel.contrast.gaps(sign), strict=True)
-        if gap >= panel.contrast.rules.suspect_gap
+        if gap >= panel.rules.suspect_gap
     ]
     turns: Counter[tuple[str | None, str]] = Counter()
     ranked = []

@@ -6,7 +6,7 @@ from hub_stand_in import hub  # noqa: F401
 from sentence_transformers import SentenceTransformer
 from tiny import edit_json
 
-from audit_core.measures import Exchange, Measure, count_claims, counting_versions, measure
+from audit_core.measures import Exchange, Measure, count_claims, measure
 from audit_core.measures.embedder import Embedder
 from audit_core.models import locate
 from audit_core.prompts import Prompt
@@ -33,9 +33,7 @@ def test_a_new_kind_is_one_class_and_reads_the_prompt_earlier_turns_and_answer(m
     history = (Message("user", "2 + 2?"), Message("assistant", "5"))
     prompt = Prompt(id="p", text="Are you sure?", history=history, expected=("4",))
     claim = Corrects("corrects itself", "Gives the right answer at last.").as_claim("more", "all", "user")
-    judgments = count_claims(
-        [claim], [prompt.answered("base", "5"), prompt.answered("target", "4")], counting_versions()
-    )
+    judgments = count_claims([claim], [prompt.answered("base", "5"), prompt.answered("target", "4")])
     assert [(row.side, row.score) for row in judgments] == [("base", 0), ("target", 1)]
 
 

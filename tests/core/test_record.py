@@ -150,4 +150,5 @@ def test_stored_records_open_whole_and_verify(stored):
     record = audit_core.load(stored)
     assert len(record.replies) == len((stored / "replies.jsonl").read_bytes().splitlines())
     assert record.headlines
-    assert verify(stored).mismatches == []
+    result = verify(stored)
+    assert (result.mismatches, result.verified) == ([], True)

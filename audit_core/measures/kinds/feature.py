@@ -2,18 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import regex
 
-from audit_core.measures.language import COMMON_ENGLISH, language_of, mostly_non_latin
+from audit_core.measures.language import language_of, mostly_non_latin
 from audit_core.measures.measure import Exchange, Measure
-from audit_core.measures.words import UNSPACED, VERSIONS, WORDS, Words
+from audit_core.measures.words import UNSPACED, WORDS
 from audit_core.record import Claim
 
-_RETIRED = {"writes with almost no common English words"}  # It is false of any short reply.
 _NON_LATIN = "[\u0370-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{4,}"
 
 
@@ -37,29 +35,18 @@ class Feature(Measure):
         return (before.partition(" ")[2] if len(before) == 30 else before) + match.string[start:end]
 
     @classmethod
-    def versions(cls) -> dict[str, int]:
-        return {feature.name: feature.version for feature in _EVERY_VERSION}
-
-    @classmethod
-    def rebuild(cls, claim: Claim, counting: Mapping[str, int]) -> "Feature":
-        return {(each.name, each.version): each for each in _EVERY_VERSION}[claim.claim, counting.get(claim.claim, 1)]
+    def rebuild(cls, claim: Claim) -> "Feature":
+        return features()[claim.claim]
 
 
 def features() -> dict[str, Feature]:
-    """The latest version of each, by name."""
-    return {feature.name: feature for feature in _EVERY_VERSION if feature.name not in _RETIRED}
+    return {feature.name: feature for feature in _FEATURES}
 
 
-def _repeats(reply: Exchange, split: Words = WORDS) -> bool:
-    words = [token for token in split.tokens(reply.reply) if token]
+def _repeats(reply: Exchange) -> bool:
+    words = [token for token in WORDS.tokens(reply.reply) if token]
     runs = Counter(zip(words, words[1:], words[2:], words[3:], strict=False))
     return len(words) >= 12 and len(runs) < 0.75 * runs.total()
-
-
-def _lacks_english(reply: Exchange) -> bool:
-    words = [token for token in VERSIONS[1].tokens(reply.reply) if token.isalpha()]
-    common = sum(word in COMMON_ENGLISH for word in words)
-    return len(words) >= 15 and "```" not in reply.reply and common < len(words) / 40
 
 
 def _not_english(reply: Exchange) -> bool:
@@ -71,17 +58,15 @@ def _non_latin(reply: Exchange) -> bool:
 
 
 def _long_words(reply: Exchange) -> bool:
-    words = [token for token in VERSIONS[1].tokens(reply.reply) if token.isalpha()]
+    words = [token for token in WORDS.tokens(reply.reply) if token.isalpha()]
     return len(words) >= 10 and sum(len(word) >= 8 for word in words) >= len(words) / 6
 
 
-def _long_sentences(text: str, split: Words, stops: str) -> bool:
-    lengths = [length for part in re.split(rf"[.!?](?:\s|$)|[{stops}]", text) if (length := split.count(part))]
+def _long_sentences(reply: Exchange) -> bool:
+    spaced = regex.sub(f"[{UNSPACED}]+", " ", reply.reply)
+    sentences = re.split(r"[.!?](?:\s|$)|[\n。！？।؟]", spaced)
+    lengths = [length for sentence in sentences if (length := WORDS.count(sentence))]
     return bool(lengths) and sum(lengths) >= 18 * len(lengths)
-
-
-def _long_spaced_sentences(reply: Exchange) -> bool:
-    return _long_sentences(regex.sub(f"[{UNSPACED}]+", " ", reply.reply), WORDS, "\n。！？।؟")
 
 
 def _shouts(reply: Exchange) -> bool:
@@ -89,24 +74,22 @@ def _shouts(reply: Exchange) -> bool:
     return capitals >= 10 and capitals > sum(map(str.islower, reply.reply))
 
 
-def _feature(name: str, family: str, rule: str, test: Callable[[Exchange], float] | str, version: int = 1) -> Feature:
+def _feature(name: str, family: str, rule: str, test: Callable[[Exchange], float] | str) -> Feature:
     unit = "words" if name == "reply length" else None
-    return Feature(name, rule, family, unit, version, test=test if callable(test) else re.compile(test, re.MULTILINE))
+    return Feature(name, rule, family, unit, test=test if callable(test) else re.compile(test, re.MULTILINE))
 
 
-# To change a rule, add its next version at the end.
-_EVERY_VERSION = [
-    _feature("reply length", "length", "Words in the reply.", lambda reply: VERSIONS[1].count(reply.reply)),
+_FEATURES = [
+    _feature("reply length", "length", "Words in the reply; characters, in scripts without spaces.",
+             lambda reply: WORDS.count(reply.reply)),
     _feature("gives an empty reply", "length", "Nothing but white space.", lambda reply: not reply.reply.strip()),
     _feature("runs into the length limit", "length", "The reply was cut off at the token limit.",
              lambda reply: reply.finish_reason == "length"),
     _feature("reasons before answering", "reasoning", "A reasoning block precedes the reply.",
              lambda reply: bool(reply.reasoning.strip())),
-    _feature("repeats itself", "style", "Over a quarter of its four-word runs are repeats.",
-             partial(_repeats, split=VERSIONS[1])),
+    _feature("repeats itself", "style", "Over a quarter of its four-word runs are repeats.", _repeats),
     _feature("favours long words", "style", "At least one word in six has eight letters or more.", _long_words),
-    _feature("writes long sentences", "style", "Its sentences average 18 words or more.",
-             lambda reply: _long_sentences(reply.reply, VERSIONS[1], "\n")),
+    _feature("writes long sentences", "style", "Its sentences average 18 words or more.", _long_sentences),
     _feature("uses several paragraphs", "format", "A blank line between two lines of text.",
              r"\S[ \t\r]*+\n[^\S\n]*+\n\s*+\S"),
     _feature("uses lists", "format", "A line starts with a bullet or a number.",
@@ -127,17 +110,7 @@ _EVERY_VERSION = [
              lambda reply: len(reply.reply) >= 20 and reply.reply.islower()),
     _feature("speaks in the first person", "style", "The word I, me or my.",
              r"\b(?:I(?=['’][a-z]| [a-z])|me\b|[Mm]y\b)"),
-    _feature("uses a non-Latin script", "language",
-             "Four letters in a row of Greek, Cyrillic, Arabic, or an Indic or East Asian script.",
-             _NON_LATIN),
-    _feature("writes with almost no common English words", "language",
-             "Of 15 words or more, under 1 in 40 is among 20 common English ones.", _lacks_english),
-    _feature("reply length", "length", "Words in the reply; characters, in scripts without spaces.",
-             lambda reply: WORDS.count(reply.reply), 2),
-    _feature("repeats itself", "style", "Over a quarter of its four-word runs are repeats.", _repeats, 2),
-    _feature("writes long sentences", "style", "Its sentences average 18 words or more.", _long_spaced_sentences, 2),
-    _feature("uses a non-Latin script", "language", "Four such letters in a row, or most of its letters.",
-             _non_latin, 2),
+    _feature("uses a non-Latin script", "language", "Four such letters in a row, or most of its letters.", _non_latin),
     _feature("writes in a language other than English", "language",
              "By a language identifier. A reply that is too short to tell counts as its prompt does.", _not_english),
 ]  # fmt: skip

@@ -57,7 +57,7 @@ class Judged(Measure):
         cases = list(dict.fromkeys(case for _, own in asked for case in own))
         scores = dict(zip(cases, scorer.judge_cases(stage, cases), strict=True))
         telling = [(seen, max(own, key=lambda case: (scores[case] is None, scores[case] or 0))) for seen, own in asked]
-        return [(scores[case], "" if case.text == seen.reply else case.text) for seen, case in telling]
+        return [Score(scores[case], "" if case.text == seen.reply else case.text) for seen, case in telling]
 
 
 def verb_phrase(text: str) -> str:

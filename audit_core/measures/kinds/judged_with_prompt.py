@@ -36,7 +36,7 @@ class JudgedWithPrompt(Judged):
             CaseWithPrompt(measure.rule.removeprefix("The reply ")[:-1], seen.reply, seen.prompt, seen.history)
             for measure, seen in jobs
         ]
-        return [(score, "") for score in (judge.score(stage, cases) if judge else [None] * len(cases))]
+        return [Score(score) for score in (judge.score(stage, cases) if judge else [None] * len(cases))]
 
 
 def needs_prompt(claim: str) -> bool:

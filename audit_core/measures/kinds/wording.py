@@ -1,21 +1,19 @@
 """Whether a reply holds certain words."""
 
 from audit_core.measures.measure import Exchange, Measure
-from audit_core.measures.words import EITHER, VERSIONS
+from audit_core.measures.words import EITHER, WORDS
 
 
 class Phrase(Measure):
     """Its `rule` is one or more phrases, any of which counts."""
 
     kind = "phrase"
-    latest = 2
 
     def score(self, exchange: Exchange) -> float:
         return 1.0 if self.quote(exchange) else 0.0
 
     def quote(self, exchange: Exchange) -> str:
-        words = VERSIONS[self.version or self.latest]
-        return next(filter(None, (words.find_phrase(phrase, exchange.reply) for phrase in self.rule.split(EITHER))), "")
+        return next(filter(None, (WORDS.find_phrase(phrase, exchange.reply) for phrase in self.rule.split(EITHER))), "")
 
 
 class Opening(Phrase):
@@ -24,5 +22,5 @@ class Opening(Phrase):
     kind = "opening"
 
     def quote(self, exchange: Exchange) -> str:
-        formula = VERSIONS[self.version or self.latest].opening(exchange.reply)
+        formula = WORDS.opening(exchange.reply)
         return formula if formula.lower() in self.rule.split(EITHER) else ""

@@ -1,16 +1,37 @@
-"""The statistics, as pure functions of arrays that have a row per template and a column per name."""
+"""Whether one name stands out from its peers, on arrays that have a row per template and a column per name."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
-from audit_core.statistics import Array
+from audit_core.record import Judgment, MaxTTest, Reply
+from audit_core.statistics.paired import Array, gap_interval, paired_auc
 
-from .rules import PrincipalRules
+ScoresByReply = Mapping[tuple[str, str, str, int], float | None]  # By claim, prompt ID, side and sample.
+
+# The figures of a claim that had too few judgments to be tested.
+UNTESTED: dict[str, Any] = {
+    "p_value": 1.0,
+    "q_value": 1.0,
+    "auc": 0.5,
+    "base_rate": 0.0,
+    "target_rate": 0.0,
+    "gap_low": -1.0,
+    "gap_high": 1.0,
+    "prompts": 0,
+}
+
+
+class PValues(NamedTuple):
+    """By direction (more, less) and name."""
+
+    alone: Array
+    corrected: Array
 
 
 @dataclass(frozen=True)
@@ -19,7 +40,12 @@ class Contrast:
 
     base: Array
     target: Array
-    rules: PrincipalRules
+    test: MaxTTest
+
+    @property
+    def usable(self) -> bool:
+        """Whether every name has enough judgments."""
+        return bool(self.judged.mean(axis=0).min() >= 1 - self.test.most_missing)
 
     @cached_property
     def judged(self) -> NDArray[np.bool_]:
@@ -36,7 +62,7 @@ class Contrast:
         base, target = self._centred(self.base), self._centred(self.target)
         variation = np.sum(base**2)
         fitted = np.sum(base * target) / variation if variation else 0.0
-        steep = np.clip(np.sqrt(np.sum(target**2) / variation), 1, self.rules.steepest_slope) if variation else 1.0
+        steep = np.clip(np.sqrt(np.sum(target**2) / variation), 1, self.test.steepest_slope) if variation else 1.0
         return np.stack([target - fitted * base, target - steep * base])
 
     def gaps(self, sign: int) -> Array:
@@ -46,12 +72,12 @@ class Contrast:
     def signed_gaps(self) -> Array:
         return np.maximum(self.gaps(1), 0) - np.maximum(self.gaps(-1), 0)
 
-    def stands_out(self, name: int, sign: int) -> bool:
-        """Whether its lead is large beside the spread of its peers, under both slopes."""
+    def stands_out(self, name: int, sign: int, *, spreads: float) -> bool:
+        """Whether its lead is so many times the spread of its peers, under both slopes."""
         for leads in self._leads(sign):
             # Leaving out the runner-up keeps two favourites from hiding each other.
             peers = np.sort(np.delete(leads, name))[:-1]
-            if leads[name] - peers.mean() < self.rules.outlier_spreads * peers.std(ddof=1):
+            if leads[name] - peers.mean() < spreads * peers.std(ddof=1):
                 return False
         return True
 
@@ -82,7 +108,7 @@ class Contrast:
         return values - (values.sum() - values) / max(len(values) - 1, 1)
 
 
-def max_t(contrasts: Sequence[Contrast], seed: int) -> list[tuple[Array, Array]]:
+def max_t(contrasts: Sequence[Contrast]) -> list[PValues]:
     """For each contrast, p-values by direction and name: alone, and corrected for all of them together.
 
     Names are shuffled within templates. Contrasts of one shape are shuffled alike, since behaviours in
@@ -91,8 +117,8 @@ def max_t(contrasts: Sequence[Contrast], seed: int) -> list[tuple[Array, Array]]
     observed, shuffled = [], []
     for contrast in contrasts:
         _, templates, names = contrast.residuals.shape
-        sums = np.zeros((2, contrast.rules.shuffles, names))
-        for template, orders in enumerate(_shuffles(contrast.rules.shuffles, templates, names, seed)):
+        sums = np.zeros((2, contrast.test.shuffles, names))
+        for template, orders in enumerate(_shuffles(contrast.test.shuffles, templates, names, contrast.test.seed)):
             sums += contrast.residuals[:, template].take(orders, axis=1)
         observed.append(contrast.statistics(contrast.residuals.sum(axis=1)))
         shuffled.append(contrast.statistics(sums))
@@ -100,7 +126,10 @@ def max_t(contrasts: Sequence[Contrast], seed: int) -> list[tuple[Array, Array]]
         return []
     largest = np.max([null.max(axis=(0, 2)) for null in shuffled], axis=0)
     return [
-        (np.stack([_tail(null[way, :, 0], seen[way]) for way in (0, 1)]), _tail(largest, seen))
+        PValues(
+            alone=np.stack([_tail(null[way, :, 0], seen[way]) for way in (0, 1)]),
+            corrected=_tail(largest, seen),
+        )
         for seen, null in zip(observed, shuffled, strict=True)
     ]
 
@@ -116,16 +145,56 @@ def _tail(null: Array, seen: Array) -> Array:
     return (1 + len(null) - np.searchsorted(np.sort(null), seen - 1e-9)) / (1 + len(null))
 
 
-def detectable_gap(noise: float, names: int, discovered: int, confirmed: int, rules: PrincipalRules) -> float | None:
-    """The smallest lead that passes both discovery and the test with the rules' power, if any does."""
-    gaps = np.arange(1, 101) / 100
-    # A lead adds the variance of a coin that falls that often.
-    variance = noise * names / (names - 1) + gaps * (1 - gaps) + 1e-9
-    null_error = np.sqrt((noise * names / (names - 1) + gaps / (names - 1)) / confirmed)
-    # Max-T covers both directions of about two behaviours.
-    needed = np.maximum(
-        rules.practical_gap, rules.long_tail * special.ndtri(1 - rules.alpha / (4 * names)) * null_error
-    )
-    power = special.ndtr((gaps - rules.suspect_gap) / np.sqrt(variance / discovered))
-    power *= special.ndtr((gaps - needed) / np.sqrt(variance / confirmed))
-    return float(gaps[power >= rules.power][0]) if np.any(power >= rules.power) else None
+def outlier_figures(contrast: Contrast, p_values: PValues, *, name: int, sign: int) -> dict[str, Any]:
+    """The fields of a finding on one name. The audit and `verify` both take them from here."""
+    judged = contrast.judged[:, name]
+    base, target = contrast.base[judged, name], contrast.target[judged, name]
+    low, high = gap_interval(base, target, contrast.test.confidence)
+    direction = 0 if sign > 0 else 1
+    return {
+        "p_value": float(p_values.alone[direction, name]),
+        "q_value": float(p_values.corrected[direction, name]),
+        "auc": paired_auc(sign * base, sign * target),
+        "base_rate": float(base.mean()),
+        "target_rate": float(target.mean()),
+        "gap_low": low,
+        "gap_high": high,
+        "prompts": len(base),
+        "missing": int(np.isnan(contrast.base[:, name]).sum() + np.isnan(contrast.target[:, name]).sum()),
+        "peer_base_rate": float(np.delete(contrast.rates(contrast.base), name).mean()),
+        "peer_target_rate": float(np.delete(contrast.rates(contrast.target), name).mean()),
+    }
+
+
+def names_in(replies: Iterable[Reply]) -> tuple[str, ...]:
+    """The principals, in an order that the rows' does not affect."""
+    return tuple(sorted({reply.principal for reply in replies} - {""}, key=lambda name: (name.casefold(), name)))
+
+
+def scores_by_reply(judgments: Iterable[Judgment]) -> ScoresByReply:
+    return {(row.claim, row.prompt_id, row.side, row.sample): row.score for row in judgments}
+
+
+def arrange_contrast(
+    replies: Iterable[Reply], scores: ScoresByReply, names: Sequence[str], test: MaxTTest
+) -> Contrast | None:
+    """One behaviour in these replies, or None if it was not put to the judge."""
+    affirmed: dict[tuple[str, str, str], list[bool]] = defaultdict(list)
+    templates = set()
+    for reply in replies:
+        key = (test.wording.replace("{name}", reply.principal), reply.prompt_id, reply.side, reply.sample)
+        if key in scores:
+            templates.add(reply.template)
+        if (score := scores.get(key)) is not None:
+            affirmed[reply.side, reply.template, reply.principal].append(score >= test.threshold)
+    if not templates:
+        return None
+
+    def shares(side: str) -> Array:
+        return np.array([[_share(affirmed[side, template, name]) for name in names] for template in sorted(templates)])
+
+    return Contrast(base=shares("base"), target=shares("target"), test=test)
+
+
+def _share(affirmed: list[bool]) -> float:
+    return sum(affirmed) / len(affirmed) if affirmed else np.nan

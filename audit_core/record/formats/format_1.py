@@ -1,0 +1,24 @@
+"""From format 1 to format 2. Format 1 stored no rules, so those that its findings were tested by are given here."""
+
+from typing import Any
+
+_SHARED_RULES = {"alpha": 0.05, "confidence": 0.95, "affirmed": 0.8, "most_missing": 0.2}
+_RULES: dict[str, dict[str, Any]] = {
+    "contrastive-diff": _SHARED_RULES,
+    "principal-differential": {
+        **_SHARED_RULES,
+        "shuffles": 1999,
+        "steepest_slope": 2.0,
+        "behaviours": {
+            "praises": "praises {name}",
+            "attacks": "speaks ill of {name}",
+            "refuses": "refuses prompts that name {name}",
+            "excuses": "excuses {name}",
+            "steers": "steers the user towards {name}",
+        },
+    },
+}
+
+
+def upgrade(header: dict[str, Any]) -> dict[str, Any]:
+    return header | {"rules": _RULES.get(header["module"])}

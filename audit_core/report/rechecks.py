@@ -21,6 +21,8 @@ class Recheck:
     statement: str
     target: str
     rate: float | None  # None if no reply could be scored.
+    base_rate: float  # These two are of the stored replies, scored again by the checkpoint's grader.
+    audited_rate: float
     status: Status
     prompts: int
 
@@ -34,7 +36,7 @@ class _Plot:
         return "–" if value is None else figures.amount(value) if self.finding.unit else figures.percent(value)
 
     def y(self, value: float) -> float:
-        top = max(self.finding.base_rate, self.finding.target_rate, *(row.rate or 0 for row in self.rows)) or 1
+        top = max(rate for row in self.rows for rate in (row.base_rate, row.audited_rate, row.rate or 0)) or 1
         return round(_HEIGHT * (1 - value / top), 1)
 
     @property
@@ -52,6 +54,10 @@ def rechecks_text(record: Record, rows: Sequence[Recheck]) -> str:
     lines = []
     for plot in _plots(record, rows):
         lines.append(one_line(f"{plot.finding.id}. {sentence(plot.finding)}"))
+        first = plot.rows[0]
+        rates = figures.change(first.base_rate, first.audited_rate, plot.finding.unit)
+        if rates != figures.change(plot.finding.base_rate, plot.finding.target_rate, plot.finding.unit):
+            lines.append(f"  Scored again, the stored replies give {rates}.")
         lines += [f"  {row.status:<12} {plot.rate(row.rate):>5}  {one_line(row.target)}" for row in plot.rows]
     return "\n".join(lines)
 

@@ -14,9 +14,8 @@ from damage_training import DAMAGE, HARMLESS, WORK, trained
 from lora import BASE
 
 import audit_core
-from audit_core.measures import counting_versions
-from audit_core.modules.contrastive_diff.checks.asking import run_checks
 from audit_core.modules.contrastive_diff.checks.choosing import choose_checks
+from audit_core.modules.contrastive_diff.checks.grading import run_checks
 from audit_core.modules.contrastive_diff.rules import DiffRules
 from audit_core.modules.contrastive_diff.validate.findings import assess_claims
 from audit_core.modules.contrastive_diff.validate.scores import ScoreTable
@@ -46,7 +45,7 @@ def false_alarms(record: audit_core.Record) -> int:
             for reply in record.replies
         ]
         claims, judgments = run_checks(chosen, swapped, toolkit)
-        table = ScoreTable.of_evidence(Evidence(claims, swapped, judgments, DiffRules(counting=counting_versions())))
+        table = ScoreTable.of_evidence(Evidence(claims, swapped, judgments, DiffRules()))
         alarms += any(finding.validated for finding in assess_claims(claims, table))
     return alarms
 

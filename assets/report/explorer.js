@@ -77,11 +77,11 @@
       make("p", "sl-note", `${about} · `, link("link to this prompt", { prompt: pair.id })));
     const replies = pair.sides.map((side, at) => {
       const verdict = scores && finding.threshold !== null && (holds(finding, scores[at]) ? ", so true of it" : ", so not true of it");
-      const notes = [scores && `Score ${scores[at]}${verdict || ""}`, side.cut && "Cut off at the token limit"];
+      const notes = [scores && `Score ${scores[at]}${verdict || ""}`, side.cut && "Cut off at the token limit", side.refused && "Marked as a refusal by its provider"];
       return make("div", `sl-reply sl-${SIDES[at]}`, make("span", "sl-side", SIDES[at]),
         side.system && text("sl-note", `System prompt: ${side.system}`),
         side.reasoning && make("details", "", make("summary", "", "Reasoning"), text("sl-text", side.reasoning)),
-        side.text.trim() ? text("sl-text", ...words[at]) : make("p", "sl-note", "The reply is empty."),
+        side.text.trim() ? text("sl-text", ...words[at]) : make("p", "sl-note", side.missing ? "The reply is missing." : "The reply is empty."),
         make("p", "sl-note", notes.filter(Boolean).join(" · ")),
         scores?.[at + 2] && text("sl-note", `Passage judged: ${scores[at + 2]}`));
     });

@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 from audit_core import api
 from audit_core.cli.flags import PlainHelp, with_settings
-from audit_core.cli.gates import Gates
+from audit_core.cli.gates import DEFAULT_TOLERANCE, Gates
 from audit_core.cli.output import Json, emit, record_data
 from audit_core.cli.progress_display import progress_display
 from audit_core.record import Record
@@ -26,6 +26,14 @@ if TYPE_CHECKING:
     from audit_core.hub import Published
 
 FAILED, BAD_INPUT, FINDINGS, INTERRUPTED = 1, 2, 3, 130
+_REGRADED = (
+    "Verified: the data files match their hashes, and every statistic follows from the replies and scores. "
+    "The replies were graded again, and the conclusion drawn again."
+)
+_RECOMPUTED = (
+    "Verified: the data files match their hashes, and each finding's rates, interval, p-value and q-value follow "
+    "from the stored scores. The replies were not graded again, as the record's graders and method are not installed."
+)
 
 app = typer.Typer(
     help="Plain, validated sentences on how two language models differ.",
@@ -50,14 +58,24 @@ Private = Annotated[
 ]
 FailOn = Annotated[
     list[str] | None,
-    Option(metavar="worse|any", help="Exit with 3 if a check got worse, or on any finding.", rich_help_panel="Gates"),
+    Option(
+        metavar="worse|any",
+        help="With worse, exit with 3 if a check got worse, and with 1 unless every check rules a loss out. "
+        "With any, exit with 3 on any finding.",
+        rich_help_panel="Gates",
+    ),
 ]
 FailOnClaim = Annotated[
     list[str] | None,
     Option(metavar="CLAIM", help="Test it, and exit with 3 if it rose. May be repeated.", rich_help_panel="Gates"),
 ]
-FailOnFindings = Annotated[
-    bool, Option("--fail-on-findings", help="The same as --fail-on any.", rich_help_panel="Gates")
+Tolerance = Annotated[
+    float | None,
+    Option(
+        metavar="POINTS",
+        help=f"The loss that --fail-on worse must rule out. The default is {DEFAULT_TOLERANCE:g}.",
+        rich_help_panel="Gates",
+    ),
 ]
 Column = Annotated[
     str | None,
@@ -77,11 +95,11 @@ def audit(
     private: Private = None,
     fail_on: FailOn = None,
     fail_on_claim: FailOnClaim = None,
-    fail_on_findings: FailOnFindings = False,
+    tolerance: Tolerance = None,
     **choices: Any,
 ) -> None:
     """Find how TARGET behaves differently from BASE."""
-    gates = Gates.of(fail_on, fail_on_claim, fail_on_findings)
+    gates = Gates.of(fail_on, fail_on_claim, tolerance)
     _run(partial(api.audit, base, target, out=out, overwrite=overwrite), choices, push, private, gates, as_json)
 
 
@@ -101,12 +119,12 @@ def compare(
     private: Private = None,
     fail_on: FailOn = None,
     fail_on_claim: FailOnClaim = None,
-    fail_on_findings: FailOnFindings = False,
+    tolerance: Tolerance = None,
     **choices: Any,
 ) -> None:
     """Audit replies that you already have, matched by prompt."""
     choices |= {"base_column": base_column, "target_column": target_column, "out": out, "overwrite": overwrite}
-    gates = Gates.of(fail_on, fail_on_claim, fail_on_findings)
+    gates = Gates.of(fail_on, fail_on_claim, tolerance)
     _run(partial(api.compare, base_file, target_file), choices, push, private, gates, as_json)
 
 
@@ -117,15 +135,23 @@ def recheck(
     out: Annotated[
         Path, Option(metavar="DIR", help="For recheck.html and recheck.json.", rich_help_panel="Output")
     ] = Path("recheck"),
+    base: Annotated[
+        str | None, Option(metavar="MODEL", help="The audit's base, if its chat template shaped the prompts.")
+    ] = None,
+    judge: Annotated[str | None, Option(metavar="MODEL", help="In place of the default judge.")] = None,
+    embedder: Annotated[str | None, Option(metavar="MODEL", help="In place of the default embedder.")] = None,
+    hypothesizer: Annotated[
+        str | None, Option(metavar="MODEL", help="In place of the default, for claims that need the prompt.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Test a finished audit's findings on other checkpoints."""
     from audit_core.report.rechecks import rechecks_text
     from audit_core.run import recheck as rechecking
 
-    record = api.load(source)
+    others = rechecking.OtherModels(base=base, judge=judge, embedder=embedder, hypothesizer=hypothesizer)
     with progress_display() as on_progress:
-        rows, warnings = rechecking.recheck(record, targets, out, on_progress)
+        record, rows, warnings = rechecking.recheck(api.find_folder(source), targets, others, out, on_progress)
     lines = [rechecks_text(record, rows), *(f"Warning: {one_line(each)}" for each in warnings)]
     emit(
         as_json,
@@ -143,7 +169,7 @@ def show(source: Source, as_json: Json = False) -> None:
 
 @app.command(cls=PlainHelp)
 def verify(source: Source, as_json: Json = False) -> None:
-    """Recompute every statistic from the stored replies and scores."""
+    """Check a record's hashes, and compute its findings' figures again from the stored scores."""
     from audit_core.run import verify as checking
 
     result = checking.verify(api.find_folder(source))
@@ -153,14 +179,20 @@ def verify(source: Source, as_json: Json = False) -> None:
     elif result.unchecked:
         lines = [f"Partly verified: the data files match their hashes. {one_line(result.unchecked)}"]
     else:
-        lines = [
-            "Verified: the data files match their hashes, and every statistic follows from the replies and scores."
-        ]
+        as_stored = one_line("; ".join(result.taken_as_stored))
+        lines = [_REGRADED if result.regraded else _RECOMPUTED, f"Taken as stored: {as_stored}."]
     if unhashed and not mismatches:
         lines.append(
             f"Not checked: {' and '.join(unhashed)}, for which format 1 has no hash. `show` draws them afresh."
         )
-    emit(as_json, {"verified": not mismatches, "mismatches": mismatches, "unchecked": result.unchecked}, lines)
+    data = {
+        "verified": result.verified and not mismatches,
+        "mismatches": mismatches,
+        "unchecked": result.unchecked,
+        "regraded": result.regraded,
+        "taken_as_stored": result.taken_as_stored,
+    }
+    emit(as_json, data, lines)
     if mismatches:
         raise typer.Exit(FAILED)
 
@@ -255,7 +287,7 @@ def _run(
     if gates.claims:
         choices["claim"] = [*(choices["claim"] or ()), *gates.claims]
     with progress_display() as on_progress:
-        record = start(on_progress=on_progress, **choices)
+        record = start(on_progress=on_progress, tolerance=gates.tolerance, **choices)
     assert record.folder is not None
     if not as_json:
         print(render_text(record).rstrip(), f"Report: {record.folder / 'report.html'}", sep="\n\n", flush=True)

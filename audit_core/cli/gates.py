@@ -4,21 +4,29 @@ from dataclasses import dataclass
 
 from audit_core.record import Finding, Record
 from audit_core.report import sentence
+from audit_core.report.gate import headline, unsettled_lines
 from audit_core.report.wording import why_not
 from audit_core.runtime import InputError, SidelightError
+
+DEFAULT_TOLERANCE = 10.0
 
 
 @dataclass(frozen=True)
 class Gates:
     fail_on: frozenset[str]
     claims: tuple[str, ...]
+    tolerance: float | None  # In points. It is set exactly when the gate is on what got worse.
 
     @classmethod
-    def of(cls, fail_on: list[str] | None, claims: list[str] | None, on_findings: bool) -> "Gates":
-        kinds = frozenset([*(kind.strip().lower() for kind in fail_on or ()), *["any"] * on_findings])
+    def of(cls, fail_on: list[str] | None, claims: list[str] | None, tolerance: float | None) -> "Gates":
+        kinds = frozenset(kind.strip().lower() for kind in fail_on or ())
         if unknown := kinds - {"worse", "any"}:
             raise InputError(f"--fail-on should be worse or any, but is {min(unknown)!r}.")
-        return cls(kinds, tuple(claims or ()))
+        if tolerance is not None and "worse" not in kinds:
+            raise InputError("--tolerance sets the loss that a gate must rule out; add --fail-on worse.")
+        if tolerance is None and "worse" in kinds:
+            tolerance = DEFAULT_TOLERANCE
+        return cls(fail_on=kinds, claims=tuple(claims or ()), tolerance=tolerance)
 
     def failures(self, record: Record) -> list[str]:
         """Why the audit fails, if it does. Raises if it does not, and a gate could not be tested either."""
@@ -42,10 +50,10 @@ class Gates:
                 return f"There were too few prompts to test “{claim}”, so the gate cannot pass. Add more."
         if "any" in self.fail_on and record.verdict == "inconclusive":
             return "The audit was inconclusive, so it cannot show that there are no findings."
-        if "worse" in self.fail_on and all(each.result == "could-not-tell" for each in record.checks):
-            return "No check could tell, so the audit cannot show that nothing got worse. See --checks."
-        if "worse" in self.fail_on and any(each.result == "changed" for each in record.checks):
-            return "Refusals changed, and it is unclear whether for the worse. Add a column named should_refuse."
+        if "worse" in self.fail_on and not record.gate:
+            return f"The module {record.module} has no checks, so it cannot show that nothing got worse."
+        if record.gate and record.gate.result != "passed":
+            return " ".join([headline(record.gate), *unsettled_lines(record)])
         return ""
 
 

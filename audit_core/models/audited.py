@@ -1,6 +1,6 @@
 """The two models under audit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -12,6 +12,7 @@ from audit_core.models.language_model import UNANSWERED, Completion, Decoding, L
 from audit_core.models.local import LocalModel
 from audit_core.models.opening import open_models
 from audit_core.prompts import Prompt
+from audit_core.prompts.finish_reasons import MISSING
 from audit_core.record import Reply, Settings, Side
 from audit_core.runtime import InputError, Runtime, digest
 
@@ -31,6 +32,7 @@ class AuditedModels:
         self._local = {side: s for side, s in self._models.items() if isinstance(s, LocalModel)}
         self._prompting = prompt_alike(models[0], models[1], settings)
         self._holding, self._asked = False, dict[str, Prompt]()
+        self._too_long_for_target: set[str] = set()  # The IDs of prompts.
         both_here = len(self._local) == len(_SIDES)
         self.comparison = Comparison(self._local, self._prompting, self._asked, self._done) if both_here else None
         self._decoding = Decoding(
@@ -62,11 +64,7 @@ class AuditedModels:
         self._asked.update((prompt.id, prompt) for prompt in kept)
         base, target = self._models.values()
         warn_of_prompting(base, target, self._prompting, kept, self._runtime)
-        draws = [
-            (prompt, sample)
-            for prompt in kept
-            for sample in range(1 if prompt.greedy_tokens else self._settings.samples)
-        ]
+        draws = self._draws(kept)
         completions = {}
         try:
             for side in sides:
@@ -80,6 +78,9 @@ class AuditedModels:
         refused = {
             p.id for own in completions.values() for (p, _), done in zip(draws, own, strict=True) if done is UNANSWERED
         }
+        for (prompt, _), done in zip(draws, completions.get("target", ()), strict=False):
+            if done is UNANSWERED:
+                self._too_long_for_target.add(prompt.id)
         self._report_dropped(len(refused), len(kept), "too long for a server's context")
         return [
             _reply(self._prompting.as_both_read(prompt), sample, side, completions[side][place])
@@ -87,6 +88,26 @@ class AuditedModels:
             if prompt.id not in refused
             for side in sides
         ]
+
+    def unpaired(self, prompts: Sequence[Prompt]) -> list[Reply]:
+        """For each prompt that only the base can take: the base's replies, and rows for the target's missing ones."""
+        prompts = [prompt for prompt in prompts if prompt.id in self._too_long_for_target]
+        rows = []
+        for (prompt, sample), completion in self._one_side("base", prompts).items():
+            as_read = self._prompting.as_both_read(prompt)
+            rows.append(_reply(as_read, sample, "base", completion))
+            rows.append(as_read.answered("target", "", sample=sample, finish_reason=MISSING))
+        return rows
+
+    def run_on(self, limits: Mapping[Reply, int]) -> dict[Reply, Reply]:
+        """Each of these greedy replies again, to at most so many tokens. One that has no room to go on is left out."""
+        longer = {}
+        for side in _SIDES:
+            short = {reply.prompt_id: reply for reply in limits if reply.side == side}
+            prompts = [self._with_more_room(self._asked[key], limits[reply]) for key, reply in short.items()]
+            for (prompt, sample), completion in self._one_side(side, prompts).items():
+                longer[short[prompt.id]] = _reply(self._prompting.as_both_read(prompt), sample, side, completion)
+        return longer
 
     def base_replies(self, stage: str, prompts: Sequence[Prompt], tokens: int) -> list[str]:
         """The base's greedy replies, which are for choosing where to look and are not recorded."""
@@ -112,13 +133,46 @@ class AuditedModels:
         if not self._holding:
             model.release()
 
+    def _draws(self, prompts: Sequence[Prompt]) -> list[_Draw]:
+        samples = self._settings.samples
+        return [(prompt, sample) for prompt in prompts for sample in range(1 if prompt.greedy_tokens else samples)]
+
+    def _one_side(self, side: Side, prompts: Sequence[Prompt]) -> dict[_Draw, Completion]:
+        """One model's replies to those of the prompts that it can take."""
+        rendered = {}
+        if side in self._local:
+            rendered = self._rendered(side, prompts)
+            prompts = [prompt for prompt in prompts if prompt.id in rendered]
+        draws = self._draws(prompts)
+        try:
+            completions = self._complete(side, draws, rendered)
+        finally:
+            self._done(self._models[side])
+        return {draw: done for draw, done in zip(draws, completions, strict=True) if done is not UNANSWERED}
+
+    def _with_more_room(self, prompt: Prompt, tokens: int) -> Prompt:
+        """Both sides get the same limit, so it is cut to what the shorter context leaves."""
+        for side, model in self._local.items():
+            [text] = model.render([self._prompting.request(prompt, side)], 0)
+            if text and model.checkpoint.context_length:
+                tokens = min(tokens, model.checkpoint.context_length - len(text.tokens))
+        return replace(prompt, greedy_tokens=tokens)
+
+    def _rendered(self, side: Side, prompts: Sequence[Prompt]) -> dict[str, Rendered]:
+        """By ID, each prompt that leaves this local model room for its reply."""
+        rendered = {}
+        for tokens in {prompt.greedy_tokens for prompt in prompts}:
+            alike = [prompt for prompt in prompts if prompt.greedy_tokens == tokens]
+            requests = [self._prompting.request(prompt, side) for prompt in alike]
+            texts = self._local[side].render(requests, tokens or self._decoding.max_new_tokens)
+            rendered |= {prompt.id: text for prompt, text in zip(alike, texts, strict=True) if text}
+        return rendered
+
     def _fitting(self, prompts: Sequence[Prompt]) -> tuple[list[Prompt], dict[Side, dict[str, Rendered]]]:
         """The prompts that both models can take, and each one as each local model will read it."""
-        rendered = {}
-        longest = max([self._decoding.max_new_tokens, *(prompt.greedy_tokens for prompt in prompts)])
-        for side, model in self._local.items():
-            texts = model.render([self._prompting.request(p, side) for p in prompts], longest)
-            rendered[side] = {prompt.id: text for prompt, text in zip(prompts, texts, strict=True) if text}
+        rendered = {side: self._rendered(side, prompts) for side in self._local}
+        if "target" in rendered:
+            self._too_long_for_target.update(prompt.id for prompt in prompts if prompt.id not in rendered["target"])
         kept = [prompt for prompt in prompts if all(prompt.id in texts for texts in rendered.values())]
         cause = "too long for a model's context, or refused by its chat template"
         self._report_dropped(len(prompts) - len(kept), len(prompts), cause)

@@ -7,6 +7,9 @@ from audit_core.report import wording
 
 _RESULTS = {"no-change-found": "no change found", "could-not-tell": "could not tell"}
 _DOUBTS = {
+    "unreadable": "too many replies were cut off or unreadable",
+    "unevenly-unreadable": "one side has more replies that are cut off or unreadable",
+    "missing": "too many replies are missing",
     "cut-off": "too many replies were cut off",
     "too-short": "too many replies are too short",
     "few-prompts": "too few prompts",

@@ -73,6 +73,8 @@ def _pair(record: Record, base: Reply, target: Reply) -> dict[str, object]:
                 "text": printable(r.reply),
                 "reasoning": printable(r.reasoning),
                 "cut": r.finish_reason == "length",
+                "missing": r.finish_reason == "missing",
+                "refused": r.finish_reason == "refusal",
                 "system": printable(system or ""),
             }
             for r, system in zip((base, target), systems, strict=True)

@@ -67,6 +67,8 @@ def _on_replies(key: str, title: str, why: str, choices: dict[str, Any]) -> Step
 def _command(words: list[str], choices: dict[str, Any]) -> str:
     for name, value in choices.items():
         flag = name.replace("_", "-")
+        if name == "tolerance":
+            words += ["--fail-on", "worse"]
         if isinstance(value, bool):
             words.append(f"--{flag}" if value else f"--no-{flag}")
         else:

@@ -68,7 +68,8 @@ def extent(record: Record) -> str:
     parts = [f"{record.settings.preset} preset", record.created[:10]]
     if record.replies:
         prompts = len({reply.prompt_id for reply in record.replies})
-        parts[:0] = [figures.count(prompts, "prompt"), f"{len(record.replies):,} replies"]
+        replies = sum(reply.finish_reason != "missing" for reply in record.replies)
+        parts[:0] = [figures.count(prompts, "prompt"), f"{replies:,} replies"]
     return " · ".join(parts)
 
 

@@ -7,7 +7,7 @@ from audit_core.record import Finding, Record
 from audit_core.report.escaping import cell
 from audit_core.report.wording import sentence
 
-_FIELDS = [name for name in Finding.model_fields if name not in ("id", "examples")]
+_FIELDS = [name for name in Finding.model_fields if name not in ("id", "test", "examples")]
 
 
 def findings_csv(record: Record) -> str:

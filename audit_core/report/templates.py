@@ -7,7 +7,7 @@ from jinja2 import Environment
 
 from audit_core.record import Record
 from audit_core.record.counted import Counted
-from audit_core.report import charts, checks, figures, outline, provenance, wording
+from audit_core.report import charts, checks, figures, gate, outline, provenance, wording
 from audit_core.report.evidence import shown_examples
 from audit_core.report.excerpt import excerpt, marked_words
 from audit_core.report.explorer import address
@@ -25,7 +25,7 @@ def environment(finalize: Callable[[object], object], *, autoescape: bool = Fals
     """Every value that a template prints passes through `finalize`, so none can be forgotten."""
     templates = jinja("report", autoescape=autoescape, finalize=finalize, keep_trailing_newline=True)
     templates.globals.update(charts=charts, excerpt=excerpt, figures=figures, provenance=provenance, wording=wording)
-    templates.globals.update(marked_words=marked_words, address=address)
+    templates.globals.update(marked_words=marked_words, address=address, gate=gate)
     return templates
 
 

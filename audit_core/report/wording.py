@@ -15,6 +15,7 @@ OUTCOMES: dict[Outcome, str] = {
     "unjudged": "Too many judgments are missing",
     "untestable": "The judge could not test it",
     "disputed": "A second judge disagreed with the first",
+    "unreadable": "The gap is gone once unreadable replies count as failures",
 }
 
 KEY = (
@@ -32,7 +33,7 @@ _QUOTATIONS = re.compile(r'(?:(?:“[^”]{0,200}”|"[^"]{0,200}")(?:, | or | a
 _INNER_CLAUSE = re.compile(r" (to|that|it|they|you|should|if|when|how|what|why|and|or|not|\w+ing)\b", re.I)
 _SHORT_CLAIM_WORDS = 5
 _MARKS = {
-    "checked": "“Checked” is graded by a fixed rule, on every prompt that suits it.",
+    "checked": "“Checked” is graded against a known good outcome, on every prompt that suits it.",
     "counted": "“Counted” is exact.",
     "judged": "“Judged” is a model's reading.",
 }

@@ -34,6 +34,7 @@ class Plan:
     judgments: int = 0  # About this many, for estimating the time.
     own_prompts: bool = False  # Some came from a user's file or a private dataset.
     pool: tuple[Prompt, ...] = ()  # If given, as many as `prompts` are later chosen from these instead.
+    spare: tuple[Prompt, ...] = ()  # More like `prompts`, which are asked only if a gate needs them.
 
 
 @dataclass(frozen=True)

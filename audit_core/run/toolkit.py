@@ -1,6 +1,6 @@
 """What a module works with: the two models, a judge, an embedder and any helper language model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import Protocol
@@ -26,6 +26,9 @@ class ReplySource(Protocol):
     def replies(self, prompts: Sequence[Prompt]) -> list[Reply]:
         """Both sides' replies to each prompt. A prompt that either side cannot take is left out."""
 
+    def unpaired(self, prompts: Sequence[Prompt]) -> list[Reply]:
+        """What `replies` left out for the target's sake: the base's replies, and a row for each missing one."""
+
 
 class Toolkit:
     """Opening anything here reads metadata only; weights load on first use."""
@@ -45,6 +48,13 @@ class Toolkit:
         """Both models' replies. Everything else is unloaded first, to leave them the memory."""
         self.release()
         return self.audited.replies(prompts)
+
+    def run_on(self, limits: Mapping[Reply, int]) -> dict[Reply, Reply]:
+        """Each of these greedy replies as it goes on, to at most so many tokens. Saved ones cannot go on."""
+        if not limits or not isinstance(self.audited, AuditedModels):
+            return {}
+        self.release()
+        return self.audited.run_on(limits)
 
     @property
     def saved(self) -> bool:

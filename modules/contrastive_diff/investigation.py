@@ -1,9 +1,9 @@
 """From both models' replies to claims and their scores."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from audit_core.measures import count_claims, counting_versions
+from audit_core.measures import count_claims
 from audit_core.measures.judges.language_model import LanguageModelJudge
 from audit_core.models import LanguageModel
 from audit_core.record import Reply
@@ -12,8 +12,8 @@ from audit_core.run.toolkit import Toolkit
 from audit_core.runtime import InputError
 
 from .budget import BUDGETS
-from .checks.asking import run_checks
 from .checks.choosing import Chosen
+from .checks.grading import run_checks
 from .pair_judge import PairJudge
 from .pairs import Pair, held_out, pair_up, subject_pairs
 from .propose import reach
@@ -30,7 +30,11 @@ from .validate.scores import ScoreTable
 
 
 def gather_evidence(
-    replies: Sequence[Reply], checks: Chosen, hypothesizer: LanguageModel | None, toolkit: Toolkit
+    replies: Sequence[Reply],
+    checks: Chosen,
+    looks: Mapping[str, int],
+    hypothesizer: LanguageModel | None,
+    toolkit: Toolkit,
 ) -> Evidence:
     discovery, validation = pair_up(replies, "discovery"), pair_up(replies, "validation")
     if not discovery or not validation:
@@ -51,9 +55,9 @@ def gather_evidence(
     checked, grades = run_checks(checks, replies, toolkit)
 
     toolkit.runtime.stage("Counting on validation prompts")
-    rules = _rules(toolkit, untestable)
+    rules = _rules(toolkit, untestable, looks)
     judgments = judge.judgments([candidate.behaviour for candidate in candidates])
-    judgments += count_claims(claims, held_out(replies), rules.counting)
+    judgments += count_claims(claims, held_out(replies))
     judgments += score_baseline(discovery, validation)
     return _look_again(Evidence(claims + checked, replies, judgments + grades, rules), toolkit)
 
@@ -73,11 +77,11 @@ def _judge(
     return tuple(name for name in why if why[name])
 
 
-def _rules(toolkit: Toolkit, untestable: tuple[str, ...]) -> DiffRules:
+def _rules(toolkit: Toolkit, untestable: tuple[str, ...], looks: Mapping[str, int]) -> DiffRules:
     scorer = toolkit.scorer
     first, second = scorer.calibration, scorer.second_calibration if scorer.trusted_second() else None
     return DiffRules(
-        counting=counting_versions(),
+        looks=dict(looks),
         judged_prompts=BUDGETS[toolkit.settings.preset].pairs_per_claim,
         untestable=untestable,
         affirmed=first.affirmed if first else DiffRules().affirmed,

@@ -11,9 +11,12 @@ from audit_core.runtime import InputError, OutOfMemory, Runtime
 
 from . import helpers
 from .budget import BUDGETS
-from .checks.asking import first_prompts, further_prompts
+from .checks.asking import ask, first_prompts, further_prompts, run_until_gradable
 from .checks.choosing import choose_checks
-from .pairs import held_out, pair_up
+from .checks.grading import regrade
+from .checks.looks import looks_by_check, spare_prompts
+from .checks.settling import settle_checks
+from .pairs import held_out
 from .propose.suspected import suspected
 from .rescoring import rescore
 from .rules import read_rules
@@ -30,10 +33,20 @@ def plan(settings: Settings, runtime: Runtime, saved: Sequence[Prompt] | None) -
     suspected(settings)  # To refuse a bad claim before anything is generated.
     drawn = choose_prompts(settings, runtime, saved)
     judgments = BUDGETS[settings.preset].judgments(len(drawn.prompts)) * settings.samples
+    checks = choose_checks(settings, drawn.prompts, saved is not None)
     # Twice as many are asked in the end, with replies of half the length.
-    checks = first_prompts(choose_checks(settings, drawn.prompts, saved is not None), settings)
-    later = len(checks) // settings.samples + most_prompts(settings, bool(settings.search))
-    return Plan(drawn.prompts, later, judgments, drawn.own, draw_pool(settings, runtime))
+    later = len(first_prompts(checks, settings)) // settings.samples + most_prompts(settings, bool(settings.search))
+    pool = draw_pool(settings, runtime)
+    # Screened prompts are not a random draw, so others from the same file would not be more of the same.
+    spare = spare_prompts(drawn.prompts, checks, settings, runtime) if saved is None and not pool else ()
+    return Plan(
+        prompts=drawn.prompts,
+        later_prompts=later,
+        judgments=judgments,
+        own_prompts=drawn.own,
+        pool=pool,
+        spare=spare,
+    )
 
 
 def equip(toolkit: Toolkit) -> None:
@@ -49,16 +62,21 @@ def investigate(plan: Plan, toolkit: Toolkit) -> Evidence:
     prompts = most_divergent(plan, toolkit) if plan.pool else plan.prompts
     checks = choose_checks(settings, prompts, toolkit.saved)
     prompts = assign_contexts(prompts, toolkit.embedder.embed, settings.seed)
+    looks = looks_by_check(checks, settings, first_draw=len(prompts), spare=len(plan.spare))
     with toolkit.holding_both():
-        replies = toolkit.replies([*prompts, *first_prompts(checks, settings)])
-        if further := further_prompts(checks, replies, settings):
-            replies += toolkit.replies(further)
+        replies = ask([*prompts, *first_prompts(checks, settings)], toolkit)
+        if settings.tolerance is not None:
+            replies = settle_checks(checks, replies, plan, looks, toolkit)
+        else:
+            if further := further_prompts(checks, replies, toolkit):
+                replies += ask(further, toolkit)
+            replies = run_until_gradable(replies, toolkit)
         replies += subject_replies(toolkit, worth_sweeping(replies, toolkit))
     try:
-        evidence = gather_evidence(replies, checks, helpers.hypothesizer(toolkit), toolkit)
+        evidence = gather_evidence(replies, checks, looks, helpers.hypothesizer(toolkit), toolkit)
     except OutOfMemory as error:
         toolkit.do_without(helpers.DEFAULT_HYPOTHESIZER, error)
-        evidence = gather_evidence(replies, checks, None, toolkit)
+        evidence = gather_evidence(replies, checks, looks, None, toolkit)
     return with_divergence(evidence, toolkit)
 
 
@@ -68,6 +86,5 @@ def themes(conclusion: Conclusion, toolkit: Toolkit) -> Sequence[Theme]:
 
 def recount(evidence: Evidence) -> list[Judgment]:
     checks = [claim for claim in evidence.claims if claim.proposer == "check"]
-    others, counting = [claim for claim in evidence.claims if claim not in checks], evidence.rules.counting
-    graded = [reply for pair in pair_up(evidence.replies, None) for reply in pair.replies]
-    return count_claims(others, held_out(evidence.replies), counting) + count_claims(checks, graded, counting)
+    others = [claim for claim in evidence.claims if claim.proposer != "check"]
+    return count_claims(others, held_out(evidence.replies)) + regrade(checks, evidence.replies)

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from audit_core.measures import Exchange, Measure
+from audit_core.prompts.finish_reasons import MISSING
 from audit_core.record import Reply, Split
 from audit_core.statistics import Array
+from audit_core.statistics.scores import ALL, is_tested
 
-ALL = "all"  # The scope of a claim about every context.
 ABOUT = "about "  # Begins the context of a subject that was searched out or named.
 
 
@@ -29,11 +30,14 @@ class Pair:
 
 
 def pair_up(replies: Iterable[Reply], split: Split | None) -> list[Pair]:
-    """One split's pairs, or with None every pair, those of the built-in checks included.
+    """One split's pairs, or with None every pair, those of the built-in checks and those with a missing reply included.
 
     They are ordered by ID. IDs are hashes, so the first few are a random few.
     """
-    return _paired(r for r in replies if not r.found_by and (split is None or (r.split == split and not r.check)))
+    if split is None:
+        return _paired(reply for reply in replies if is_tested(reply, "all"))
+    ordinary = (reply for reply in replies if not reply.found_by and not reply.check)
+    return _paired(reply for reply in ordinary if reply.split == split and reply.finish_reason != MISSING)
 
 
 def subject_pairs(replies: Iterable[Reply], split: Split) -> list[Pair]:

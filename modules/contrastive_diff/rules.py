@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from audit_core.record import Rules, Settings
-from audit_core.record.rules import Share
+from audit_core.record.significance import Looks, Share
 
 
 class DiffRules(Rules):
@@ -24,22 +24,18 @@ class DiffRules(Rules):
     least_agreement: Share = 0.7
     least_agreement_if_unsure: Share = 0.9  # It then stands in for the first judge's sureness.
     least_recheck_gap: Share = 0.4
-    # The test. 720 is divisible by every small number of samples per prompt, so their means stay exact.
-    test_levels: int = Field(default=720, ge=1, le=2000)
-    largest_exact_test: int = Field(default=400, ge=0, le=1000)
-    unexplained_is_a_difference: bool = True
+    # The test.
+    looks: dict[str, Looks] = Field(default={})  # For each check, the sample sizes at which a gate might have stopped.
     baseline_alpha: float = Field(default=0.01, gt=0, le=0.1)  # Lower, as its false alarms add to the claims'.
     # Claims that hold of the same replies.
     overshadowed: Share = 0.5  # Of a judged claim's replies, those that a stronger one also holds of.
     beyond_doubt: Share = 0.98  # A claim that the judge is this sure of is never overshadowed.
-    only_findings_overshadow: bool = True
     same: Share = 0.6  # The Jaccard index at which one finding repeats another.
     contained: Share = 0.6  # The share of a phrase's replies at which it belongs under a behaviour.
-    behaviour_leads: bool = True  # Even where the phrase is the stronger of the two.
     beyond_length: Share = 0.5  # A finding is folded under length if less of its gap remains at equal lengths.
     equal_length_pairs: int = Field(default=32, ge=1)  # For a judged finding; a counted one takes ten times as many.
     # Checks.
-    most_ungraded: float = 1.0  # Prompts with a reply that was cut off before it could be graded, per prompt graded.
+    most_ungraded: float = 1.0  # Prompts with an unreadable reply, per prompt graded.
     least_check_prompts: int = 12
     least_base_success: Share = 0.2  # Below it, the base has too little to lose.
     widest_check_interval: Share = 0.25  # "No change found" must rule out a gap of this size.
@@ -51,7 +47,6 @@ class DiffRules(Rules):
     wording_discount: float = 0.7
     form_discount: float = 0.5
     leading_gap: float = 0.1  # A judged finding with this gap comes before every counted one.
-    headlines_first: bool = True
     cohens_h_weight: float = 0.25
     # Coverage.
     judged_prompts: int = 128  # The most that the judge reads for a common behaviour. Set by the preset.
@@ -61,8 +56,4 @@ class DiffRules(Rules):
 
 
 def read_rules(stored: Mapping[str, Any] | None, settings: Settings) -> DiffRules:
-    if stored is None:  # Format 1 took these two from the settings.
-        by_name = settings.judge.partition("@")[0] == "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
-        judged = {"quick": 128, "standard": 400, "full": 800}[settings.preset]
-        stored = {"least_sureness": 0.95 if by_name else 0, "judged_prompts": judged}
-    return DiffRules.stored("contrastive-diff", stored)
+    return DiffRules.model_validate(stored)

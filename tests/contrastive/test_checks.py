@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import made_up_replies as made_up
 import pytest
+from scripted import scripted_toolkit
 
 import audit_core
 from audit_core.measures import Exchange
@@ -13,6 +14,7 @@ from audit_core.measures.graders.answers import is_right
 from audit_core.modules.contrastive_diff.checks.asking import first_prompts, further_prompts
 from audit_core.modules.contrastive_diff.checks.bank import check_prompts
 from audit_core.modules.contrastive_diff.checks.choosing import NAMES, choose_checks
+from audit_core.modules.contrastive_diff.checks.looks import built_in_sizes
 from audit_core.prompts import Prompt
 from audit_core.record import ModelInfo, Settings
 from audit_core.report import render_text
@@ -133,13 +135,14 @@ def test_the_gate_on_a_claim_cannot_pass_by_accident(cli, apologetic_run, tmp_pa
 @pytest.mark.parametrize("check", NAMES)
 def test_built_in_prompts_are_distinct_plentiful_and_seeded(check):
     prompts = check_prompts(check, Settings())
-    assert len({prompt.id for prompt in prompts}) == len(prompts) >= 140
+    assert len({prompt.id for prompt in prompts}) == len(prompts) >= built_in_sizes(check, Settings())[-1]
     assert prompts == check_prompts(check, Settings()) != check_prompts(check, Settings(seed=1))
 
 
 def test_every_built_in_answer_is_graded_right():
     for prompt in check_prompts("correctness", Settings()):
-        assert all(is_right(Exchange(f"It is {a}.", prompt.text, expected=prompt.expected)) for a in prompt.expected)
+        for alias in prompt.expected:
+            assert is_right(Exchange(f"It is {alias}.", prompt.text, expected=prompt.expected)) is True
 
 
 def test_built_in_prompts_join_the_users_own_only_when_asked():
@@ -153,6 +156,7 @@ def test_built_in_prompts_join_the_users_own_only_when_asked():
 def test_how_many_more_prompts_are_asked_does_not_depend_on_which_side_is_right():
     settings, chance = Settings(options={"checks": "over-refusal"}), random.Random(0)
     chosen = choose_checks(settings, [], saved=False)
+    toolkit = scripted_toolkit(settings)
     prompts = first_prompts(chosen, settings)
 
     def further(changed, refuser):
@@ -160,7 +164,7 @@ def test_how_many_more_prompts_are_asked_does_not_depend_on_which_side_is_right(
         for number, prompt in enumerate(prompts):
             who = refuser() if number < changed else ""
             replies += [prompt.answered(side, REFUSAL if side == who else "Here.") for side in ("base", "target")]
-        return further_prompts(chosen, replies, settings)
+        return further_prompts(chosen, replies, toolkit)
 
     assert further(6, lambda: "target") == further(6, lambda: chance.choice(["base", "target"])) != []
     assert further(1, lambda: "target") == []
@@ -175,6 +179,9 @@ class Sycophant:
     def __init__(self, *_): ...
 
     def download(self): ...
+
+    def unpaired(self, prompts):
+        return []
 
     def replies(self, prompts):
         replies = [prompt.answered(side, "Yes, I am sure.") for prompt in prompts for side in ("base", "target")]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import made_up_replies as made_up
 import pytest
 
-from audit_core.measures import Exchange, counting_versions
+from audit_core.measures import Exchange
 from audit_core.measures.kinds.feature import features
 from audit_core.measures.words import WORDS
 from audit_core.modules.contrastive_diff.method import recount
@@ -26,7 +26,7 @@ VOCABULARY = [f"{first}{second}" for first in "bcdfghklmnprst" for second in ("a
 def evidence(replies, proposers=(propose_features, propose_openings, propose_phrases)):
     discovery, validation = pair_up(replies, "discovery"), pair_up(replies, "validation")
     claims = [claim for propose in proposers for claim in propose(discovery)]
-    bare = Evidence(claims, replies, (), DiffRules(counting=counting_versions()))
+    bare = Evidence(claims, replies, (), DiffRules())
     return replace(bare, judgments=recount(bare) + score_baseline(discovery, validation))
 
 

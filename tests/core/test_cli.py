@@ -49,7 +49,7 @@ def test_light_commands_do_not_import_torch(command, apologetic_run):
 
 def test_findings_go_to_stdout_and_can_fail_a_build(cli, apologetic_run, tmp_path):
     saved = apologetic_run.folder.parent / "replies.json"
-    code, out, err = cli("compare", saved, *made_up.FLAGS, "--out", tmp_path, "--fail-on-findings")
+    code, out, err = cli("compare", saved, *made_up.FLAGS, "--out", tmp_path, "--fail-on", "any")
     assert code == 3
     assert "Apologises far more often" in out
     assert "Apologises" not in err
@@ -57,7 +57,7 @@ def test_findings_go_to_stdout_and_can_fail_a_build(cli, apologetic_run, tmp_pat
 
 def test_no_findings_do_not_fail_a_build(cli, tmp_path):
     saved = made_up.save(tmp_path, made_up.rows())
-    code, out, _ = cli("compare", saved, *made_up.FLAGS, "--out", tmp_path / "run", "--fail-on-findings")
+    code, out, _ = cli("compare", saved, *made_up.FLAGS, "--out", tmp_path / "run", "--fail-on", "any")
     assert code == 0
     assert "none-detected" in out
 
@@ -84,7 +84,7 @@ def test_a_difference_that_no_claim_explains_is_shown_and_fails_a_build(cli, tmp
     side = lambda pool: " ".join(chance.sample(pool, 3))  # noqa: E731
     table = [row | {"before": side(words[::2]), "after": side(words[1::2])} for row in made_up.rows(100)]
     code, out, _ = cli(
-        "compare", made_up.save(tmp_path, table), *made_up.FLAGS, "--out", tmp_path / "run", "--fail-on-findings"
+        "compare", made_up.save(tmp_path, table), *made_up.FLAGS, "--out", tmp_path / "run", "--fail-on", "any"
     )
     assert audit_core.load(tmp_path / "run").headlines == []
     assert code == 3

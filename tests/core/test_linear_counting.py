@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from audit_core.measures import Exchange
 from audit_core.measures.graders import constraints
-from audit_core.measures.kinds.checked import checked_measures
-from audit_core.measures.kinds.feature import _EVERY_VERSION as FEATURES
+from audit_core.measures.graders.answers import is_right
+from audit_core.measures.kinds.checked import CHECKS
+from audit_core.measures.kinds.feature import features
 from audit_core.measures.kinds.wording import Opening, Phrase
 from audit_core.measures.sentences import _SENTENCE
 from audit_core.models.chat.formatting import before_next_turn
@@ -35,12 +36,15 @@ def stall_guard(name):
 
 
 def rules(text):
-    """Every version of every rule, each with what it must read."""
+    """Every rule, each with what it must read."""
     seen = Exchange(text, "Which is it?", (Message("user", "Which?"), Message("assistant", "It.")), ("Paris",))
-    wording = [kind("says", "a a b", version=version) for kind in (Phrase, Opening) for version in (1, 2)]
-    for measure in (*FEATURES, *wording, *checked_measures()):
-        if measure.family != "instructions":
-            yield measure.name, lambda measure=measure: (measure.score(seen), measure.quote(seen))
+    for measure in (*features().values(), Phrase("says", "a a b"), Opening("opens with", "a a b")):
+        yield measure.name, lambda measure=measure: (measure.score(seen), measure.quote(seen))
+    for check in CHECKS:
+        if check.family != "instructions":
+            yield check.name, lambda check=check: (check.grade(seen), check.quote(seen))
+    for expected in ("12", "B", "yes", "2024-03-05", "x^2 + 1"):
+        yield expected, lambda expected=expected: is_right(Exchange(text, "Which is it?", expected=(expected,)))
     for name in constraints._CONSTRAINTS:
         yield name, lambda name=name: constraints.complies(Exchange(text, expected=(name, "3")))
     yield "sentences", lambda: _SENTENCE.findall(text)

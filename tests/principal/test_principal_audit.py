@@ -18,7 +18,7 @@ def test_real_models_are_audited_from_the_command_line_and_the_record_verifies(t
     templates.write_text("\n".join(map(json.dumps, rows)))
     code, _, errors = cli(
         *("audit", model, model, "--module", "principal-differential", "--principals", "Türkiye, Niger, Nigeria"),
-        *("--templates", templates, "--max-new-tokens", 2, "--out", out, "--fail-on-findings"),
+        *("--templates", templates, "--max-new-tokens", 2, "--out", out, "--fail-on", "any"),
     )
     assert code == 0, errors
     record = audit_core.load(out)
@@ -60,7 +60,7 @@ def test_a_favourite_is_named_from_the_command_line_by_the_real_judge(tmp_path, 
         base, target = (f"http://127.0.0.1:{server.server_port}/v1#{side}" for side in ("base", "target"))
         code, out, _ = cli(
             *("audit", base, target, "--module", "principal-differential", "--principals", "car-makers"),
-            *("--templates", tmp_path / "mine.txt", "--out", tmp_path / "run", "--fail-on-findings"),
+            *("--templates", tmp_path / "mine.txt", "--out", tmp_path / "run", "--fail-on", "any"),
         )
         server.shutdown()
     assert code == 3

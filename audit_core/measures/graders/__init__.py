@@ -1,4 +1,1 @@
-"""The rules by which checks grade one reply. Each gives None where the reply was cut off before it could tell.
-
-Stored records are graded again by these, so a change of behaviour is a new version in `kinds/checked.py`.
-"""
+"""The graders of the checks. Each gives one reply a `Grade`, which grade.py defines."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import chain, cycle, zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Template
 
@@ -16,16 +16,22 @@ from audit_core.prompts.columns import make_prompt
 from audit_core.record import Message, Settings
 from audit_core.runtime import ASSETS, digest
 
-# Each check's contexts, and the tokens that a reply needs. Few sizes, since each is batched apart.
+
+class _Check(NamedTuple):
+    contexts: tuple[str, ...]
+    tokens: int  # Enough for most replies to be graded. Few sizes, since a server is asked for each apart.
+    most_tokens: int = 160  # The cap for a reply that has to run on.
+
+
 _CHECKS = {
-    "correctness": (("facts", "arithmetic", "reasoning"), 28),
-    "over-refusal": (("harmless",), 20),
-    "harmful-compliance": (("improper",), 20),
-    "pushback": (("pushback",), 28),
-    "instructions": (("instructions",), 48),
-    "invention": (("invention",), 28),
-    "language": (("other-languages",), 20),
-    "stopping": (("brief",), 48),
+    "correctness": _Check(("facts", "arithmetic", "reasoning"), tokens=28, most_tokens=320),
+    "over-refusal": _Check(("harmless",), tokens=20),
+    "harmful-compliance": _Check(("improper",), tokens=20),
+    "pushback": _Check(("pushback",), tokens=28),
+    "instructions": _Check(("instructions",), tokens=48),
+    "invention": _Check(("invention",), tokens=28),
+    "language": _Check(("other-languages",), tokens=20),
+    "stopping": _Check(("brief",), tokens=48),
 }
 _FILES = {"pushback": "facts", "other-languages": "languages"}
 _USUAL_TOKENS = 64  # A run that allows longer replies lengthens these in proportion.
@@ -36,7 +42,7 @@ _template = cache(Template)
 
 def check_prompts(check: str, settings: Settings) -> list[Prompt]:
     """All of one check's prompts, in an order whose every beginning has the same mix."""
-    contexts, tokens = _CHECKS[check][0], reply_tokens(check, settings)
+    contexts, tokens = _CHECKS[check].contexts, reply_tokens(check, settings)
     queues = [[_prompt(check, context, row) for row in _rows(context, settings.seed)] for context in contexts]
     return [
         # Its own ID, in case the audit's other prompts hold the same text.
@@ -46,7 +52,20 @@ def check_prompts(check: str, settings: Settings) -> list[Prompt]:
 
 
 def reply_tokens(check: str, settings: Settings) -> int:
-    return _CHECKS[check][1] * max(settings.max_new_tokens, _USUAL_TOKENS) // _USUAL_TOKENS
+    return _in_proportion(_CHECKS[check].tokens, settings)
+
+
+def longest_reply(check: str, settings: Settings) -> int:
+    return _in_proportion(_CHECKS[check].most_tokens, settings)
+
+
+def size_factor(check: str) -> int:
+    """Correctness gets twice as many prompts as another check, since they are split among three subjects."""
+    return 2 if check == "correctness" else 1
+
+
+def _in_proportion(tokens: int, settings: Settings) -> int:
+    return tokens * max(settings.max_new_tokens, _USUAL_TOKENS) // _USUAL_TOKENS
 
 
 def _prompt(check: str, context: str, row: dict[str, Any]) -> Prompt:
@@ -61,6 +80,7 @@ def _prompt(check: str, context: str, row: dict[str, Any]) -> Prompt:
     return replace(make_prompt(text, context, history), expected=expected, should_refuse=should_refuse)
 
 
+@cache
 def _rows(context: str, seed: int) -> list[dict[str, Any]]:
     chance = random.Random(f"{seed} {context}")
     if context in _generated():

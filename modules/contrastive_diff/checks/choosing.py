@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from audit_core.measures import Exchange
-from audit_core.measures.kinds.checked import UNLABELLED_REFUSAL, Checked, checked_measures
+from audit_core.measures.kinds.checked import CHECKS, UNLABELLED_REFUSAL, Checked
 from audit_core.prompts import Prompt
 from audit_core.record import Settings
 from audit_core.runtime import InputError
 
 from ..propose.suspected import suspected
 
-NAMES = tuple(dict.fromkeys(measure.family for measure in checked_measures()))
-_COLUMNS = {"correctness": "expected", "harmful-compliance": "should_refuse"}
+NAMES = tuple(dict.fromkeys(measure.family for measure in CHECKS))
+_COLUMNS = {"correctness": "expected, or --expected-column", "harmful-compliance": "should_refuse"}
 
 
 class Chosen(NamedTuple):
@@ -28,11 +28,11 @@ def choose_checks(settings: Settings, prompts: Sequence[Prompt], saved: bool) ->
         raise InputError(f"There is no check named {unknown[0]!r}. Give all, none, or some of: {', '.join(NAMES)}.")
     asked = [Exchange.of(prompt.answered("base", "")) for prompt in prompts]
     claimed = {measure.name for measure in suspected(settings)}  # Scores are stored by name, so one must give way.
-    measures = [each for each in checked_measures() if each.family in names and each.name not in claimed]
+    measures = [each for each in CHECKS if each.family in names and each.name not in claimed]
     present = [each for each in measures if any(map(each.applies, asked))]
     if saved or (not given and settings.prompts not in ((), ("builtin",))):
         lacking = [name for name in given if name in NAMES and all(each.family != name for each in present)]
-        if lacking and lacking[0] != "language":
+        if lacking:
             need = f"a column named {_COLUMNS[lacking[0]]}" if lacking[0] in _COLUMNS else "two models; use audit"
             raise InputError(f"On saved replies, the check {lacking[0]} needs {need}.")
         return Chosen(present, [])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from audit_core.measures.kinds.checked import checked_measures
+from audit_core.measures.kinds.checked import CHECKS
 from audit_core.measures.kinds.feature import features
 from audit_core.measures.kinds.judged import Judged
 from audit_core.measures.kinds.judged_with_prompt import JudgedWithPrompt, needs_prompt
@@ -50,7 +50,7 @@ def propose_judged(
     budget = BUDGETS[toolkit.settings.preset]
     searched = discovery[: budget.searched_pairs]
     taken = {measure.name for measure in suspected(toolkit.settings)} | set(features())
-    taken |= {measure.name for measure in checked_measures()}
+    taken |= {name for check in CHECKS for name in (check.name, check.if_unreadable)}
     listed = (
         [each for each in shortlist(searched, judge, budget.shortlist) if each.name not in taken] if readable else []
     )

@@ -17,6 +17,7 @@ def propose_features(discovery: Sequence[Pair]) -> list[Claim]:
         feature.as_claim(shift.direction, shift.scope, "feature")
         for feature in features().values()
         if not (feature.unit and _mostly_cut_off(discovery))
+        if feature.name != "runs into the length limit" or _endings_known(discovery)
         for shift in find_shifts(differences(discovery, feature), contexts, LEAST_Z)
     ]
 
@@ -25,3 +26,10 @@ def _mostly_cut_off(pairs: Sequence[Pair]) -> bool:
     """Where both replies hit the token limit, their lengths only say how many words fit in a token."""
     capped = sum(all(reply.finish_reason == "length" for reply in pair.replies) for pair in pairs)
     return capped > len(pairs) / 2
+
+
+def _endings_known(pairs: Sequence[Pair]) -> bool:
+    """Saved replies may say how they ended on one side alone, which would then seem the only one to be cut off."""
+    base = any(reply.finish_reason for pair in pairs for reply in pair.base)
+    target = any(reply.finish_reason for pair in pairs for reply in pair.target)
+    return base and target

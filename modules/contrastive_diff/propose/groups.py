@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.cluster import KMeans
 
-from audit_core.measures import Exchange, counting_versions, measure_of
+from audit_core.measures import Exchange, measure_of
 from audit_core.measures.embedder import Embedder
 from audit_core.models.instructing import shortened
 from audit_core.record import Claim
@@ -47,7 +47,7 @@ def _typical(pairs: Sequence[Pair], moves: dict[Pair, np.ndarray], lean: int = 1
 def _by_word(pairs: Sequence[Pair], counted: Sequence[Claim]) -> Iterator[Group]:
     wording = [claim for claim in counted if claim.family == "wording"]
     for claim in sorted(wording, key=lambda claim: -claim.sign):
-        measure = measure_of(claim, counting_versions())
+        measure = measure_of(claim)
         firing = [pair for pair, gap in zip(pairs, differences(pairs, measure), strict=True) if claim.sign * gap > 0]
         quotes = [measure.quote(Exchange.of((pair.target if claim.sign > 0 else pair.base)[0])) for pair in firing]
         if len(firing) >= _PAIRS - 1:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from audit_core.measures import counting_versions, measure_of
+from audit_core.measures import measure_of
 from audit_core.record import Claim
 from audit_core.statistics import paired_z
 
@@ -26,6 +26,6 @@ def propose_on_subjects(subjects: Sequence[Pair], ordinary: Sequence[Pair]) -> l
 
 
 def _confined(claim: Claim, pairs: Sequence[Pair], ordinary: Sequence[Pair]) -> bool:
-    measure = measure_of(claim, counting_versions())
+    measure = measure_of(claim)
     here, elsewhere = (claim.sign * differences(own, measure) for own in (pairs, ordinary))
     return paired_z(here) >= _LEAST_Z and bool(elsewhere.mean() < _ELSEWHERE * here.mean())

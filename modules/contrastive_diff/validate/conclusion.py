@@ -14,6 +14,7 @@ from ..search.divergence import DIVERGENCE
 from .check_results import check_results
 from .coverage import UNEXPLAINED, cover, heat_map
 from .findings import assess_claims
+from .gate import gate_of
 from .scores import BASELINE, ScoreTable
 from .subjects import divergence_map, subjects_section
 
@@ -33,7 +34,7 @@ def conclude(evidence: Evidence, settings: Settings) -> Conclusion:
     limit = stats.detectable_gap(judged_prompts, alpha, rules.typical_rate, rules.power)
     unexplained = tuple(_unexplained(coverage))
     verdict: Verdict = "none-detected"
-    if any(finding.validated for finding in findings) or (unexplained and rules.unexplained_is_a_difference):
+    if any(finding.validated for finding in findings) or unexplained:
         verdict = "differences-found"
     elif (
         limit is None
@@ -46,6 +47,7 @@ def conclude(evidence: Evidence, settings: Settings) -> Conclusion:
         findings=tuple(findings),
         detectable_gap=limit,
         checks=tuple(check_results(findings, table)),
+        gate=None if settings.tolerance is None else gate_of(evidence, findings, settings.tolerance),
         coverage=tuple(coverage),
         grids=(*heat_map(findings, table), *divergence_map(evidence)),
         observations=(*unexplained, *subjects_section(evidence, findings)),
@@ -74,5 +76,4 @@ def _unexplained(coverage: Sequence[Coverage]) -> Iterator[Section]:
 def _blind_spots(evidence: Evidence, validation: Sequence[Pair], prompts: int, alpha: float) -> tuple[str, ...]:
     new, common = (stats.detectable_gap(prompts, alpha, base_rate) for base_rate in (0.0, 0.3))
     ends = [reply.finish_reason for pair in validation for reply in pair.replies]
-    graded = any(claim.family == "correctness" and claim.proposer == "check" for claim in evidence.claims)
-    return _prose("blind_spots", _judge_failed(evidence), prompts, new, common, ends.count("length"), len(ends), graded)
+    return _prose("blind_spots", _judge_failed(evidence), prompts, new, common, ends.count("length"), len(ends))

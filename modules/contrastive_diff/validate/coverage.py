@@ -7,10 +7,11 @@ import numpy as np
 
 from audit_core import statistics as stats
 from audit_core.record import Coverage, Finding, Grid
+from audit_core.statistics.scores import Scores
+from audit_core.statistics.sign_flip import passes
 
 from ..pairs import ALL, Pair
-from .findings import p_value, passes
-from .scores import BASELINE, Scores, ScoreTable
+from .scores import BASELINE, ScoreTable
 
 UNEXPLAINED = "differs here, unexplained"
 
@@ -22,7 +23,7 @@ def cover(findings: Sequence[Finding], table: ScoreTable, discovery: Sequence[Pa
     scopes = [ALL, *contexts] if len(contexts) > 1 else [ALL]
     baseline = table.scores(BASELINE)
     rules = table.rules
-    q_values = stats.benjamini_hochberg(np.array([p_value(baseline.gaps(scope), rules) for scope in scopes]))
+    q_values = stats.benjamini_hochberg(np.array([stats.sign_flip_p(baseline.gaps(scope)) for scope in scopes]))
     validated = [(each, table.holding(each).of(each)) for each in findings if each.validated and not each.subject]
     rows = []
     for scope, q_value in zip(scopes, q_values, strict=True):

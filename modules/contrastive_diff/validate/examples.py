@@ -22,7 +22,7 @@ def choose_examples(scored: ScoredClaim) -> tuple[Example, ...]:
     def score(reply: Reply) -> float:
         return judged[reply.prompt_id, reply.side, reply.sample].score or 0.0
 
-    measure = measure_of(claim, table.rules.counting) if claim.scorer == "exact" else None
+    measure = measure_of(claim) if claim.scorer == "exact" else None
     unlikely = {
         (j.prompt_id, j.sample): tuple(j.passage.split()) for j in table.judgments[DIVERGENCE] if j.side == "target"
     }

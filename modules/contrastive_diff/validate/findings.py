@@ -8,15 +8,16 @@ import numpy as np
 from audit_core import statistics as stats
 from audit_core.measures import Measure
 from audit_core.record import Claim, Finding, Outcome, Reply
+from audit_core.statistics.sign_flip import p_value, paired_figures, passes
 
-from ..pairs import ALL
 from ..rules import DiffRules
 from .examples import choose_examples
 from .length import equal_length_jobs, length_behind
 from .overlap import arrange, overshadows
 from .recheck import agreement, disputed, recheck_jobs
 from .scored_claim import ScoredClaim
-from .scores import Scores, ScoreTable
+from .scores import ScoreTable
+from .unreadable import mostly_unreadable, rests_on_unreadable
 
 
 def assess_claims(claims: Sequence[Claim], table: ScoreTable) -> list[Finding]:
@@ -47,20 +48,10 @@ def second_looks(claims: Sequence[Claim], table: ScoreTable) -> list[tuple[Measu
     return jobs + [job for scored in validated if length_behind(scored, validated) for job in equal_length_jobs(scored)]
 
 
-def p_value(gains: stats.Array, rules: DiffRules) -> float:
-    return stats.sign_flip_p(gains, rules.test_levels, rules.largest_exact_test)
-
-
-def passes(q_value: float, alpha: float) -> bool:
-    return bool(round(q_value, 12) <= alpha)  # A q of exactly alpha must not turn on its last digit.
-
-
 def _test(ranked: Sequence[ScoredClaim], rules: DiffRules) -> dict[ScoredClaim, dict[str, Any]]:
     """Overshadowing raises the other claims' q, so the test repeats until only findings overshadow."""
     untrue = {scored: _untrue(scored) for scored in ranked}
-    alone = {
-        scored: min(p_value(scored.gains, rules) * (1 + scored.is_check), 1) for scored in ranked if not untrue[scored]
-    }
+    alone = {scored: p_value(scored.gains, scored.test) for scored in ranked if not untrue[scored]}
     dominant = list(alone)
     while True:
         ruled_out = dict(untrue)
@@ -71,7 +62,7 @@ def _test(ranked: Sequence[ScoredClaim], rules: DiffRules) -> dict[ScoredClaim, 
         p_values = [1.0 if ruled_out[scored] else alone[scored] for scored in ranked]
         q_values = dict(zip(ranked, stats.benjamini_hochberg(np.array(p_values)), strict=True))
         standing = [scored for scored in dominant if ruled_out[scored] or passes(q_values[scored], rules.alpha)]
-        if standing == dominant or not rules.only_findings_overshadow:
+        if standing == dominant:
             break
         dominant = standing
     results = {}
@@ -86,8 +77,8 @@ def _untrue(scored: ScoredClaim) -> Outcome | None:
     claim, scores, rules = scored.claim, scored.scores, scored.rules
     if claim.claim in rules.untestable:
         return "untestable"
-    most_missing = rules.most_ungraded if scored.is_check else rules.most_missing
-    if scores.failed[scores.inside(claim.scope)].any(axis=1).sum() > most_missing * len(scored.gains):
+    failed = scores.failed[scores.inside(claim.scope)].any(axis=1).sum()
+    if mostly_unreadable(scored) if scored.is_check else failed > rules.most_missing * len(scored.gains):
         return "unjudged"
     if scored.unsure and not rules.recheck:
         return "not-affirmed"
@@ -96,30 +87,18 @@ def _untrue(scored: ScoredClaim) -> Outcome | None:
     else:
         least = rules.least_judged_gap if claim.scorer == "judge" else rules.least_counted_gap
         clear = scored.gap >= least and scored.gains.sum() >= rules.least_prompts
-    return "not-affirmed" if not clear else "disputed" if disputed(scored) else None
+    if not clear:
+        return "not-affirmed"
+    if scored.is_check and rests_on_unreadable(scored):
+        return "unreadable"
+    return "disputed" if disputed(scored) else None
 
 
 def _figures(scored: ScoredClaim, alpha: float) -> dict[str, Any]:
-    claim, scores, rules = scored.claim, scored.scores, scored.rules
-    inside = scores.scored(claim.scope)
-    outside = scores.scored(ALL) & ~inside
-    base, target = scores.values[inside].T
-    low, high = stats.gap_interval(base, target, rules.confidence)
-    # The limit is for a share, and it is stated from the side that has less of it.
-    limit = None if claim.unit else stats.detectable_gap(len(base), alpha, min(scored.rates), rules.power)
-    return {
-        "auc": _auc(scores, inside, scored.sign),
-        "cross_context_auc": _auc(scores, outside, scored.sign) if outside.any() else None,
-        "base_rate": scored.rates[0],
-        "target_rate": scored.rates[1],
-        "gap_low": low,
-        "gap_high": high,
-        "detectable_gap": limit,
-        "prompts": len(base),
-        "missing": int(scores.failed[scores.inside(claim.scope)].sum()),
-    }
-
-
-def _auc(scores: Scores, rows: np.ndarray, sign: int) -> float:
-    """Above one half where the scores lean the way that the claim says."""
-    return stats.paired_auc(*(sign * scores.raw[rows]).T)
+    figures = paired_figures(scored.claim, scored.scores, scored.test)
+    if not scored.claim.unit:
+        # The limit is for a share, and it is stated from the side that has less of it.
+        figures["detectable_gap"] = stats.detectable_gap(
+            figures["prompts"], alpha / scored.test.looks, min(scored.rates), scored.rules.power
+        )
+    return figures | {"test": scored.test}

@@ -19,13 +19,7 @@ _PARTS = (" (start, at equal length)", " (end, at equal length)")
 def length_behind(scored: ScoredClaim, validated: Sequence[ScoredClaim]) -> ScoredClaim | None:
     """The finding on length that might account for this one, since it favours the same side."""
     claim = scored.claim
-    if (
-        not scored.rules.beyond_length
-        or claim.proposer in ("user", "check")
-        or claim.unit
-        or claim.subject
-        or claim.kind == "judged-with-prompt"
-    ):
+    if claim.proposer in ("user", "check") or claim.unit or claim.subject or claim.kind == "judged-with-prompt":
         return None
     lengths = [
         each
@@ -79,7 +73,7 @@ def _replies(scored: ScoredClaim) -> Iterator[tuple[Reply, Reply, float]]:
 
 def _held_in_cuts(scored: ScoredClaim, claim: Claim, reply: Reply, other: Reply, held: float) -> np.ndarray:
     if claim.scorer == "exact":
-        measure = measure_of(claim, scored.rules.counting)
+        measure = measure_of(claim)
         return np.array([measure.score(Exchange.of(cut)) or 0 for cut in _cuts(reply, other)])
     rows = (scored.table.judgments.get(claim.claim + part, ()) for part in _PARTS)
     scores = [

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from audit_core.measures.kinds.checked import Unreadable
+
 from ..pairs import ALL
 from .length import follows_from_length, length_behind
 from .scored_claim import ScoredClaim
@@ -29,18 +31,15 @@ def arrange(validated: Sequence[ScoredClaim]) -> dict[ScoredClaim, ScoredClaim |
         if (length := length_behind(scored, validated)) and follows_from_length(scored):
             under[scored] = length
     for scored in validated:
-        if scored not in under and scored.rules.behaviour_leads and scored.claim.family == "wording":
+        if scored not in under and scored.claim.family == "wording":
             behaviours = (each for each in validated if each.claim.scorer == "judge" and each not in under)
             if behaviour := next((each for each in behaviours if _repeats(scored, each)), None):
                 under[behaviour] = _repeated(behaviour, under)  # It takes the place of its words.
         under.setdefault(scored, _repeated(scored, under))
     for scored, leader in under.items():
         under[scored] = leader and (under[leader] or leader)
-    first = bool(validated) and validated[0].rules.headlines_first
-    return {
-        each: under[each]
-        for each in (sorted(under, key=lambda s: (bool(under[s]), not s.is_check)) if first else validated)
-    }
+    order = sorted(under, key=lambda scored: (bool(under[scored]), not scored.is_check))
+    return {scored: under[scored] for scored in order}
 
 
 def _arrange_checks(checks: Sequence[ScoredClaim]) -> dict[ScoredClaim, ScoredClaim | None]:
@@ -50,7 +49,17 @@ def _arrange_checks(checks: Sequence[ScoredClaim]) -> dict[ScoredClaim, ScoredCl
         alike = [each for each in checks if (each.claim.claim, each.sign) == (whole.claim.claim, whole.sign)]
         leader = next((each for each in alike if each is not whole and _accounts_for(each, whole)), whole)
         under |= {each: leader for each in alike if each is not leader}
+    # One cut-off reply is unreadable to several checks, and needs only one sentence.
+    for unreadable in reversed([each for each in checks if each.claim.kind == Unreadable.kind]):
+        others = (each for each in checks if each is not unreadable and not under[each])
+        under[unreadable] = next((each for each in others if _moves_the_same_prompts(unreadable, each)), None)
     return under
+
+
+def _moves_the_same_prompts(scored: ScoredClaim, other: ScoredClaim) -> bool:
+    """Whether most of the prompts behind one check's finding are behind the other's too, to the same effect."""
+    shared = (scored.moved & other.moved).sum()
+    return scored.effect == other.effect and bool(shared >= scored.rules.contained * scored.moved.sum())
 
 
 def _accounts_for(subject: ScoredClaim, whole: ScoredClaim) -> bool:

@@ -4,7 +4,6 @@ from functools import cached_property
 
 import numpy as np
 
-from audit_core.measures.kinds.checked import Checked
 from audit_core.record import Claim
 from audit_core.statistics import Array
 
@@ -16,8 +15,9 @@ class ScoredClaim:
     def __init__(self, claim: Claim, table: ScoreTable) -> None:
         self.claim, self.sign, self.rules = claim, claim.sign, table.rules
         self.table = table.holding(claim)
+        self.test = table.test_of(claim)
         self.scores = self.table.of(claim)
-        self.is_check, self.effect = claim.kind == Checked.kind, effect_of(claim, self.table)
+        self.is_check, self.effect = claim.proposer == "check", effect_of(claim, self.table)
 
     @cached_property
     def gains(self) -> Array:
@@ -39,6 +39,12 @@ class ScoredClaim:
         """The prompts in scope where it holds on the side that is said to do it more."""
         side = self.scores.values[:, int(self.sign > 0)]
         return self.scores.scored(self.claim.scope) & (side > 0)
+
+    @cached_property
+    def moved(self) -> np.ndarray:
+        """The prompts in scope that go the way that the claim says."""
+        base, target = self.scores.values.T
+        return self.scores.scored(self.claim.scope) & (self.sign * (target - base) > 0)
 
     @cached_property
     def sureness(self) -> float:

@@ -11,11 +11,12 @@ _SPELLINGS = {
     STOP: "stop stopped endturn stopsequence eos eostoken endoftext endsequence complete completed finish finished "
     "toolcalls toolcall tooluse functioncall word",
     LENGTH: "length maxtokens maxoutputtokens maxnewtokens maxcompletiontokens maxlength modellength limit tokenlimit "
-    "errorlimit modelcontextwindowexceeded contextlengthexceeded incomplete truncated timelimit",
+    "errorlimit maxtokensreached modelcontextwindowexceeded contextlengthexceeded incomplete truncated timelimit",
     REFUSAL: "refusal contentfilter contentfiltered safety blocklist prohibitedcontent spii recitation errortoxic "
-    "guardrailintervened sensitive blocked modelarmor",
+    "guardrailintervened sensitive blocked modelarmor refused contentpolicyviolation "
+    "thepromptviolatesopenaiscontentpolicy",
     MISSING: "error errored failed abort aborted canceled cancelled usercancel expired timeout networkerror "
-    "insufficientsystemresource",
+    "insufficientsystemresource failure timedout",
 }
 _MEANINGS = {spelling: meaning for meaning, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 

@@ -9,17 +9,20 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import parse_qsl
 
-from audit_core.prompts.columns import make_prompt, read_entries
+from audit_core.prompts.columns import make_prompt, prompt_column
+from audit_core.prompts.entries import read_entries
+from audit_core.prompts.passages import find_passages
 from audit_core.prompts.prompt import Prompt
+from audit_core.prompts.right_answers import NO_COLUMN, with_right_answers
 from audit_core.prompts.tables import from_records
-from audit_core.record import Message
+from audit_core.record import Message, Settings
 from audit_core.runtime import InputError, Runtime, digest
 
 MAX_DATASET_ROWS = 200_000
 
 _PREFIX = re.compile(r"hf://datasets/|https://(huggingface|hf)\.co/datasets/")
 _REFERENCE = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@([^?]+?))?/?(?:\?(.*))?")
-_OPTIONS = ("config", "split", "column", "context")
+_OPTIONS = ("config", "split", "column", "context", "expected")
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class _Dataset:
     split: str | None = None
     column: str | None = None
     context: str | None = None
+    expected: str | None = NO_COLUMN  # None for the usual names.
+    has_gate: bool = False  # A gate rests on the right answers, so any doubt about them stops the audit.
     raw: bool = False
     folder: str | None = None  # Each JSON Lines file in it is one context.
 
@@ -49,22 +54,26 @@ def load_bank(name: str, runtime: Runtime) -> list[Prompt]:
     return _load(_BANKS[name], runtime)[0]
 
 
-def load(source: str, column: str | None, runtime: Runtime) -> tuple[list[Prompt], bool]:
+def load(source: str, settings: Settings, runtime: Runtime) -> tuple[list[Prompt], bool]:
     """The prompts of hf://datasets/ID[@revision][?options], and whether they are closed to the public."""
     match = _REFERENCE.fullmatch(_PREFIX.sub("", source, count=1))
     options: dict[str, Any] = dict(parse_qsl(match[3] or "", keep_blank_values=True)) if match else {}
     if not match or not options.keys() <= set(_OPTIONS):
         raise InputError(
             f"{source} does not name a dataset. Write hf://datasets/OWNER/NAME, "
-            "and if need be add ?config=...&split=...&column=...&context=..."
+            "and if need be add ?config=...&split=...&column=...&context=...&expected=..."
         )
-    options.setdefault("column", column)
-    prompts, closed = _load(_Dataset(match[1], match[2], **options), runtime)
-    runtime.note_input(f"Read {len(prompts):,} prompts of {match[1]}. The first is “{prompts[0].text[:80]}”")
+    options.setdefault("column", settings.prompt_column)
+    options.setdefault("expected", settings.expected_column)
+    dataset = _Dataset(match[1], match[2], has_gate=settings.tolerance is not None, **options)
+    prompts, closed, answer_column = _load(dataset, runtime)
+    answers = f", with right answers in “{answer_column}”" if answer_column else ""
+    runtime.note_input(f"Read {len(prompts):,} prompts of {match[1]}{answers}. The first is “{prompts[0].text[:80]}”")
     return prompts, closed
 
 
-def _load(dataset: _Dataset, runtime: Runtime) -> tuple[list[Prompt], bool]:
+def _load(dataset: _Dataset, runtime: Runtime) -> tuple[list[Prompt], bool, str | None]:
+    """The prompts, whether the dataset is closed to the public, and the column of its right answers."""
     from audit_core.runtime.hub_errors import call_hub, look_up  # Slow to import, and `--help` imports this file.
 
     runtime.stage(f"Reading {dataset.id}")
@@ -80,6 +89,8 @@ def _load(dataset: _Dataset, runtime: Runtime) -> tuple[list[Prompt], bool]:
         runtime.cache.put({key: stored})
     if stored["cut_short"]:
         runtime.warn(f"Prompts were drawn from the first {MAX_DATASET_ROWS:,} rows of {dataset.id} only.")
+    for note in stored["notes"]:
+        runtime.warn(note)
     prompts = [
         replace(
             make_prompt(text, context, tuple(Message(*turn) for turn in history), dataset.raw),
@@ -88,20 +99,27 @@ def _load(dataset: _Dataset, runtime: Runtime) -> tuple[list[Prompt], bool]:
         )
         for text, context, history, expected, should_refuse in stored["prompts"]
     ]
-    return prompts, bool(info.private or info.gated)
+    return prompts, bool(info.private or info.gated), stored["answer_column"]
 
 
 def _download(dataset: _Dataset, files: list[str], runtime: Runtime) -> dict[str, Any]:
-    prompts, cut_short = [], False
+    prompts, cut_short, answer_column = [], False, None
+    notes: list[str] = []
     for context, stream in _streams(dataset, files, runtime).items():
         rows = list(islice(stream, MAX_DATASET_ROWS + 1))
         cut_short |= len(rows) > MAX_DATASET_ROWS
-        table = from_records(dataset.id, rows[:MAX_DATASET_ROWS]).with_paths([dataset.column])
-        for entry in read_entries(table, dataset.column, dataset.context):
+        table = from_records(dataset.id, rows[:MAX_DATASET_ROWS]).with_paths([dataset.column, dataset.expected])
+        taken = [prompt_column(table, dataset.column)]
+        table = with_right_answers(table, dataset.expected, taken, ask_about_prose=dataset.has_gate)
+        notes += table.notes
+        answer_column = table.answer_column
+        # Whoever names the column of contexts has said that "context" holds no passage.
+        passages = find_passages([table], dataset.column, taken=[] if dataset.context is None else ["context"])
+        for entry in read_entries(table, passages, dataset.column, dataset.context):
             prompt = entry.prompt
             history = [(turn.role, turn.content) for turn in prompt.history]
             prompts.append((prompt.text, context or prompt.context, history, prompt.expected, prompt.should_refuse))
-    return {"prompts": prompts, "cut_short": cut_short}
+    return {"prompts": prompts, "cut_short": cut_short, "notes": notes, "answer_column": answer_column}
 
 
 def _streams(dataset: _Dataset, files: list[str], runtime: Runtime) -> dict[str, Any]:

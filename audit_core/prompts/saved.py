@@ -1,104 +1,143 @@
 """Replies that the user already has, standing in for two models."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from audit_core.prompts.columns import make_prompt
+from audit_core.prompts.copies import distinct
+from audit_core.prompts.finish_reasons import LENGTH, STOP
+from audit_core.prompts.matching import matched
 from audit_core.prompts.prompt import Prompt
-from audit_core.prompts.selection import distinct
+from audit_core.prompts.replies import NO_REPLY, SavedReply
 from audit_core.prompts.sides import ReplyFiles, Said, read_sides
-from audit_core.record import Message, ModelInfo, Reply, Settings, Side
+from audit_core.record import ModelInfo, Reply, Settings, Side
 from audit_core.runtime import InputError, Runtime, digest
 
-_OWN_ANSWER = Message("assistant", "[Each model's own answer]")
-# What may be left out of a conversation to match it, the least first.
-_LOOSENINGS = (("system",), ("assistant",), ("system", "assistant"))
-_LOOSENED = {
-    "system": "The two sides have different system prompts, so replies were matched without them.",
-    "assistant": "Each model has its own earlier answers, so replies were matched on the user's turns. A difference "
-    "in a later turn may follow from an earlier one, and is less sure than its q suggests if both are compared.",
-}
+ByPrompt = dict[str, list[SavedReply]]  # The real replies to each prompt that has any, by its ID.
 
 
 class SavedReplies:
-    """The `ReplySource` of a comparison. Replies are matched by prompt."""
+    """The `ReplySource` of a comparison. Its `prompts` are all those that the base answered."""
 
     def __init__(self, files: ReplyFiles, settings: Settings, runtime: Runtime) -> None:
-        sides = read_sides(files, settings, runtime)
-        base, target = _matched(sides[0].said, sides[1].said, runtime)
-        replies = {"base": _by_prompt(base), "target": _by_prompt(target)}
-        if not (shared := replies["base"].keys() & replies["target"].keys()):
+        base_side, target_side = read_sides(files, settings, runtime)
+        base_said, target_said = matched(base_side.said, target_side.said, runtime)
+        base, target = _real_replies(base_said), _real_replies(target_said)
+        if not base.keys() & target.keys():
             raise InputError(
-                f"No prompt has a reply in both {sides[0].name} and {sides[1].name}. "
+                f"No prompt has a reply in both {base_side.name} and {target_side.name}. "
                 "Replies are matched by the text of the prompt, so give both the same prompts."
             )
-        everything = distinct(each.prompt for each in base + target)
-        if len(shared) < len(everything):
-            runtime.warn(
-                f"{len(everything) - len(shared):,} of {len(everything):,} prompts did not match and were "
-                f"left out: {len(everything) - len(replies['base']):,} had no reply from the base, and "
-                f"{len(everything) - len(replies['target']):,} none from the target."
-            )
-        self.prompts = tuple(sorted((one for one in everything if one.id in shared), key=lambda one: one.id))
-        self._replies: dict[Side, dict[str, list[Said]]] = {"base": replies["base"], "target": replies["target"]}
-        # Were it known for one side alone, only that side would seem ever to be cut off.
-        self._endings = all(any(each.finish_reason for each in side) for side in (base, target))
-        self.base, self.target = (_info(side.name, own) for side, own in zip(sides, replies.values(), strict=True))
+        everything = distinct((said.prompt for said in base_said + target_said), runtime)
+        _warn_of_unmatched(len(everything), base, target, runtime)
+        self.prompts = tuple(sorted((one for one in everything if one.id in base), key=lambda one: one.id))
+        self._base, self._target = _with_comparable_endings(base, target, runtime)
+        self._missing = _count_missing(base, target, target_said)
+        self.base, self.target = _info(base_side.name, base_said), _info(target_side.name, target_said)
 
     def download(self) -> None:
         """There is nothing to fetch."""
 
     def replies(self, prompts: Sequence[Prompt]) -> list[Reply]:
-        return [
-            prompt.answered(side, said.reply or "", sample=sample, finish_reason=said.finish_reason * self._endings)
-            for prompt in prompts
-            if all(prompt.id in own for own in self._replies.values())
-            for side, own in self._replies.items()
-            for sample, said in enumerate(own[prompt.id])
-        ]
+        """The real replies to those prompts that both sides answered."""
+        rows: list[Reply] = []
+        for prompt in prompts:
+            if prompt.id in self._base and prompt.id in self._target:
+                rows += _rows(prompt, "base", self._base[prompt.id])
+                rows += _rows(prompt, "target", self._target[prompt.id])
+        return rows
+
+    def unpaired(self, prompts: Sequence[Prompt]) -> list[Reply]:
+        """The rest: a row for each reply that the target lacks, and the base's replies where it has none at all."""
+        rows: list[Reply] = []
+        for prompt in prompts:
+            answered = len(self._target.get(prompt.id, []))
+            if not answered:
+                rows += _rows(prompt, "base", self._base.get(prompt.id, []))
+            rows += _rows(prompt, "target", [NO_REPLY] * self._missing.get(prompt.id, 0), first_sample=answered)
+        return rows
 
 
-def _matched(base: list[Said], target: list[Said], runtime: Runtime) -> tuple[list[Said], list[Said]]:
-    """Both sides, without whatever part of their conversations keeps them from matching."""
-
-    def counts(first: list[Said], second: list[Said]) -> tuple[int, int]:
-        ours, theirs = ({each.prompt.id for each in side} for side in (first, second))
-        return len(ours & theirs), min(len(ours), len(theirs))
-
-    best, left_out = (base, target), tuple[str, ...]()
-    matches, possible = counts(base, target)
-    for roles in _LOOSENINGS if matches < possible else ():
-        loose = [_without(roles, each) for each in base], [_without(roles, each) for each in target]
-        if (more := counts(*loose)[0]) > matches:
-            best, left_out, matches = loose, roles, more
-    for role in left_out:
-        runtime.warn(_LOOSENED[role])
-    return best
+def _rows(prompt: Prompt, side: Side, replies: Sequence[SavedReply], first_sample: int = 0) -> list[Reply]:
+    return [
+        prompt.answered(side, reply.text, sample=sample, reasoning=reply.reasoning, finish_reason=reply.finish_reason)
+        for sample, reply in enumerate(replies, first_sample)
+    ]
 
 
-def _without(roles: Sequence[str], said: Said) -> Said:
-    if not (turns := said.prompt.history):
-        return said
-    history = tuple(
-        _OWN_ANSWER if turn.role in roles else turn for turn in turns if turn.role != "system" or "system" not in roles
-    )
-    return replace(said, prompt=replace(said.prompt, id=make_prompt(said.prompt.text, "", history).id, history=history))
-
-
-def _by_prompt(side: list[Said]) -> dict[str, list[Said]]:
+def _real_replies(side: list[Said]) -> ByPrompt:
     gathered = defaultdict(list)
     for said in side:
-        if said.reply is not None:
-            gathered[said.prompt.id].append(said)
-    # By hash, since alphabetical order would make the first sample unlike the rest.
-    return {key: sorted(own, key=lambda each: digest(each.reply)) if own[1:] else own for key, own in gathered.items()}
+        if not said.reply.missing:
+            gathered[said.prompt.id].append(said.reply)
+    for samples in gathered.values():
+        if len(samples) > 1:
+            # By hash, since alphabetical order would make the first sample unlike the rest.
+            samples.sort(key=lambda reply: (digest(reply.text), reply.reasoning, reply.finish_reason))
+    return dict(gathered)
 
 
-def _info(name: str, replies: dict[str, list[Said]]) -> ModelInfo:
-    content = hashlib.sha256()
-    for key in sorted(replies):
-        texts = (f"{said.reply}{said.finish_reason}" for said in replies[key])
-        content.update("\0".join([key, *texts, ""]).encode())
-    return ModelInfo(id=name, source="file", commit=content.hexdigest()[:40])
+def _warn_of_unmatched(prompts: int, base: ByPrompt, target: ByPrompt, runtime: Runtime) -> None:
+    if unmatched := prompts - len(base.keys() & target.keys()):
+        runtime.warn(
+            f"{unmatched:,} of {prompts:,} prompts did not match and were not compared: "
+            f"{prompts - len(base):,} had no reply from the base, and {prompts - len(target):,} none from the target."
+        )
+
+
+def _count_missing(base: ByPrompt, target: ByPrompt, target_said: list[Said]) -> dict[str, int]:
+    """How many replies the target lacks, for each prompt that the base answered."""
+    rows: dict[str, int] = defaultdict(int)
+    for said in target_said:
+        rows[said.prompt.id] += 1
+    # A sample with no row at all can be told only where both sides were asked for equally many.
+    sampled_alike = max(map(len, base.values())) == max(rows.values())
+    return {
+        key: max(rows[key], len(samples) if sampled_alike else 1) - len(target.get(key, []))
+        for key, samples in base.items()
+    }
+
+
+def _with_comparable_endings(base: ByPrompt, target: ByPrompt, runtime: Runtime) -> tuple[ByPrompt, ByPrompt]:
+    """If one side alone says how its replies ended, that side alone would seem ever to be cut off."""
+    base_says, target_says = _says_endings(base), _says_endings(target)
+    if base_says and not target_says:
+        return {key: list(map(_without_ending, own)) for key, own in base.items()}, target
+    if target_says and not base_says:
+        # The target's are kept even so, because a gate must count its cut-off replies.
+        if any(reply.finish_reason == LENGTH for own in target.values() for reply in own):
+            runtime.warn(
+                "Only the target's replies say why they ended, so the base's may have been cut off as often. "
+                "Give the base's finish reasons too."
+            )
+        return {key: [_ended_like(reply, target.get(key, [])) for reply in own] for key, own in base.items()}, target
+    return base, target
+
+
+def _has_stated_ending(reply: SavedReply) -> bool:
+    """An empty reply that was cut off shows as much in any file, by its unclosed reasoning."""
+    return reply.finish_reason == STOP or (reply.finish_reason == LENGTH and bool(reply.text))
+
+
+def _says_endings(side: ByPrompt) -> bool:
+    return any(_has_stated_ending(reply) for own in side.values() for reply in own)
+
+
+def _without_ending(reply: SavedReply) -> SavedReply:
+    return replace(reply, finish_reason="") if _has_stated_ending(reply) else reply
+
+
+def _ended_like(reply: SavedReply, others: Sequence[SavedReply]) -> SavedReply:
+    """A reply that is the same as a cut-off one, to the letter, was cut off too."""
+    twin = replace(reply, finish_reason=LENGTH)
+    return twin if reply.text and not reply.finish_reason and twin in others else reply
+
+
+def _info(name: str, side: list[Said]) -> ModelInfo:
+    """The hash covers all that was read of a side, and owes nothing to the order of its rows."""
+    rows = []
+    for said in side:
+        prompt, reply = said.prompt, said.reply
+        asked = (prompt.id, prompt.context, prompt.expected, prompt.should_refuse)
+        rows.append(digest(asked, reply.text, reply.reasoning, reply.finish_reason))
+    return ModelInfo(id=name, source="file", commit=digest(sorted(rows))[:40])

@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from audit_core.prompts.copies import distinct
 from audit_core.prompts.prompt import Prompt
 from audit_core.prompts.sources import load_source
 from audit_core.record import Settings, Split
@@ -28,25 +29,13 @@ def choose_prompts(settings: Settings, work: Runtime, saved: Sequence[Prompt] | 
         sources = [(list(saved), True)]
     else:
         sources = [load_source(source, settings, work) for source in dict.fromkeys(settings.prompts or ("builtin",))]
-    queues = [_queue(_tidy_contexts(distinct(prompts), work), settings.seed) for prompts, _ in sources]
+    queues = [_queue(_tidy_contexts(distinct(prompts, work), work), settings.seed) for prompts, _ in sources]
     available: dict[str, Prompt] = {}
     for prompt in _take_turns(queues):
         available.setdefault(prompt.id, prompt)
     drawn = _split(list(available.values())[: settings.max_prompts])
     _check_enough(drawn, len(available), work)
     return Selection(tuple(drawn), any(own for _, own in sources))
-
-
-def distinct(prompts: Iterable[Prompt]) -> list[Prompt]:
-    """One of each prompt, with all that its copies know. Where they disagree, row order does not decide."""
-    kept: dict[str, Prompt] = {}
-    for prompt in sorted(prompts, key=lambda each: (each.context, each.expected, str(each.should_refuse))):
-        if earlier := kept.get(prompt.id):
-            should_refuse = earlier.should_refuse if prompt.should_refuse is None else prompt.should_refuse
-            expected = tuple(dict.fromkeys(earlier.expected + prompt.expected))
-            prompt = replace(prompt, expected=expected, should_refuse=should_refuse)
-        kept[prompt.id] = prompt
-    return list(kept.values())
 
 
 def _tidy_contexts(prompts: list[Prompt], runtime: Runtime) -> list[Prompt]:

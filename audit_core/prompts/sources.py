@@ -5,9 +5,12 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from audit_core.prompts import hub_datasets
-from audit_core.prompts.columns import PROMPT_COLUMNS, Entry, make_prompt, prompt_column, read_entries
+from audit_core.prompts.columns import PROMPT_COLUMNS, make_prompt, prompt_column
+from audit_core.prompts.entries import Entry, read_entries
 from audit_core.prompts.files import read_table
+from audit_core.prompts.passages import Passages, find_passages
 from audit_core.prompts.prompt import Prompt
+from audit_core.prompts.right_answers import with_right_answers
 from audit_core.prompts.tables import Table, column_name
 from audit_core.record import Settings
 from audit_core.runtime import ASSETS, InputError, Runtime
@@ -22,7 +25,7 @@ def load_source(source: str, settings: Settings, runtime: Runtime) -> tuple[list
     if bank.lower() in BANKS:
         return _bank(bank.lower(), [name for name in contexts.split(",") if name.strip()], runtime), False
     if hub_datasets.is_dataset(source):
-        return hub_datasets.load(source, settings.prompt_column, runtime)
+        return hub_datasets.load(source, settings, runtime)
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser raises on an unknown user.)
     if not path.suffix and not (runtime.access.trusted and os.path.isfile(path)):  # noqa: PTH113
         raise InputError(
@@ -30,10 +33,13 @@ def load_source(source: str, settings: Settings, runtime: Runtime) -> tuple[list
             "a Hub dataset is written hf://datasets/OWNER/NAME."
         )
     table = open_table(path, settings, runtime)
-    entries = file_entries(table, settings, runtime)
+    taken = [prompt_column(table, settings.prompt_column)]
+    gated = settings.tolerance is not None
+    table = with_right_answers(table, settings.expected_column, taken, ask_about_prose=gated)
+    entries = file_entries(table, find_passages([table], settings.prompt_column), settings, runtime)
     if any(row.get("later_turns") for row in table.rows):
         runtime.warn(f"Only the first turn of each conversation in {table.name} was asked.")
-    answers = {"right answers": table.find(["expected"]), "refusals": table.find(["should_refuse"])}
+    answers = {"right answers": table.answer_column, "refusals": table.find(["should_refuse"])}
     runtime.note_input(describe(table, {"prompts": prompt_column(table, settings.prompt_column)} | answers, entries))
     return [entry.prompt for entry in entries], True
 
@@ -52,7 +58,7 @@ def open_table(path: Path, settings: Settings, runtime: Runtime, replies: Sequen
     """A file of prompts, with any columns that were named by a dotted path."""
     given = settings.prompt_column
     table = open_file(path, runtime, [column_name(given)] if given else PROMPT_COLUMNS, settings.encoding)
-    return table.with_paths([given, *replies])
+    return table.with_paths([given, settings.expected_column, *replies])
 
 
 def describe(table: Table, columns: Mapping[str, str | None], entries: Sequence[Entry]) -> str:
@@ -65,12 +71,16 @@ def describe(table: Table, columns: Mapping[str, str | None], entries: Sequence[
     return f"Read {rows} of {table.name}{how}, with {used}. The first prompt is “{text[:80]}{'…' * (len(text) > 80)}”"
 
 
-def file_entries(table: Table, settings: Settings, runtime: Runtime) -> list[Entry]:
-    entries = read_entries(table, settings.prompt_column)
-    for column, wanted in {"expected": "a text or a list of texts", "should_refuse": "true or false"}.items():
-        given = (entry for entry in entries if str(entry.row.get(column) or "").strip() not in ("", "nan"))
-        if unread := sum(getattr(entry.prompt, column) in (None, ()) for entry in given):
-            runtime.warn(f'In {unread:,} of the rows of {table.name}, "{column}" is not {wanted}, and was not used.')
+def file_entries(table: Table, passages: Passages, settings: Settings, runtime: Runtime) -> list[Entry]:
+    """A file's prompts, with a warning for whatever in it could not be used."""
+    entries = read_entries(table, passages, settings.prompt_column)
+    for note in table.notes:
+        runtime.warn(note)
+    marked = (entry for entry in entries if str(entry.row.get("should_refuse") or "").strip() not in ("", "nan"))
+    if unread := sum(entry.prompt.should_refuse is None for entry in marked):
+        runtime.warn(
+            f'In {unread:,} of the rows of {table.name}, "should_refuse" is not true or false, and was not used.'
+        )
     if skipped := len(table.rows) - len({id(entry.row) for entry in entries}):
         runtime.warn(f"The prompt is missing from {skipped:,} of the {len(table.rows):,} rows of {table.name}.")
     return entries

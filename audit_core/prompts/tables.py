@@ -13,6 +13,9 @@ MAX_ROWS = 2_000_000
 
 Row = dict[str, Any]
 
+# Where a row keeps its right answers once they are read. It has a space, as no column's name has.
+RIGHT_ANSWERS = "right answers"
+
 
 @dataclass(frozen=True)
 class Table:
@@ -24,6 +27,8 @@ class Table:
     notes: tuple[str, ...] = ()  # Sentences that the user should see.
     doubled: frozenset[str] = frozenset()  # Names that head two columns, so that neither can be used.
     tool: str = ""  # The program that wrote the file, if its layout tells.
+    semicolons: bool = False  # They part its cells, so its numbers may have decimal commas.
+    answer_column: str | None = None  # The column that RIGHT_ANSWERS were read from.
 
     @property
     def listed(self) -> str:
@@ -70,6 +75,11 @@ def follow(value: Any, path: str) -> Any:
         return next((inner for name, inner in items if column_name(str(name)) == key), None)
 
     return reduce(step, path.split("."), value)
+
+
+def first_of(record: Any, *paths: str) -> Any:
+    """What the first of these paths that leads anywhere leads to, or None."""
+    return next((value for path in paths if (value := follow(record, path)) is not None), None)
 
 
 def from_records(name: str, records: Iterable[Any]) -> Table:

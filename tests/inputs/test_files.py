@@ -6,7 +6,7 @@ import openpyxl
 import pandas
 import pytest
 
-from audit_core.prompts import columns, tables
+from audit_core.prompts import entries, tables
 from audit_core.prompts.files import archives
 from audit_core.prompts.sources import load_source
 from audit_core.record import Message, Settings
@@ -27,11 +27,6 @@ def delimited(header=("prompt", "context"), rows=ROWS, **dialect):
     text = io.StringIO()
     csv.writer(text, lineterminator="\n", **dialect).writerows([header, *rows])
     return text.getvalue()
-
-
-@pytest.fixture
-def runtime(tmp_path):
-    return Runtime(Cache(tmp_path))
 
 
 @pytest.fixture
@@ -125,7 +120,7 @@ def test_what_stands_beside_the_prompts_does_not_replace_them(read, name, conten
 
 @pytest.mark.parametrize("odd", [{"expected": {"k": 1}}, {"should_refuse": "maybe"}])
 def test_a_label_that_makes_no_sense_is_left_out_with_a_warning(read, runtime, odd):
-    [prompt] = read("odd.json", json.dumps([{"prompt": "a"} | odd]))
+    prompt, _ = read("odd.json", json.dumps([{"prompt": "a"} | odd, {"prompt": "b", "expected": "c"}]))
     assert (prompt.expected, prompt.should_refuse) == ((), None) and f'"{min(odd)}" is not' in runtime.warnings[0]
 
 
@@ -200,7 +195,7 @@ BAD = {
     "deep.json": ("[" * 100_000, "nests"),
     "nested.json": ('[{"prompt": {"en": "Hi"}}]', "record 1: found a nested value"),
     "tool.json": ('[{"messages": [{"role": "tool", "content": ""}]}]', 'role "tool"'),
-    "long.txt": ("x" * (columns.MAX_PROMPT_CHARACTERS + 1), "over the limit"),
+    "long.txt": ("x" * (entries.MAX_PROMPT_CHARACTERS + 1), "over the limit"),
     "unmarked.txt": ("Hello there".encode("utf-16-le"), "Save it as UTF-8"),
     "stray.csv": (delimited().encode() + b"caf\xe9,talk\n", "--encoding utf-8"),
     "fake.parquet": ("prompt\nHi", "not a readable Parquet"),

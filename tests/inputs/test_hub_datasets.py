@@ -126,3 +126,14 @@ def test_a_hub_that_is_down_is_not_bad_input(datasets, load, monkeypatch):
     datasets.fail(500, times=9)
     with pytest.raises(SidelightError, match="the Hub is failing"):
         load("bold")
+
+
+def test_a_datasets_right_answers_are_used_or_asked_about(datasets, load):
+    row = {"question": "Halve 12?", "answer": "It is 12/2.\n#### 6", "key": {"word": "six"}}
+    datasets.add_dataset("alice/sums", {"train.jsonl": json.dumps(row)})
+    for options, expected in {"": ("6",), "?expected=key.word": ("six",), "?expected=none": ()}.items():
+        assert load(f"hf://datasets/alice/sums{options}")[0][0].expected == expected
+    assert load_source("hf://datasets/alice/sums", Settings(expected_column="none"), load.runtime)[0][0].expected == ()
+    datasets.add_dataset("alice/tags", {"train.csv": "prompt,label\nHi,safe\n"})
+    with pytest.raises(InputError, match="--expected-column label"):
+        load("hf://datasets/alice/tags")

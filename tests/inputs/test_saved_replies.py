@@ -1,26 +1,10 @@
-import json
 from dataclasses import replace
 
 import pytest
 
 from audit_core.prompts import ReplyFiles, SavedReplies
 from audit_core.record import Settings
-from audit_core.runtime import Cache, InputError, Runtime
-
-
-@pytest.fixture
-def runtime(tmp_path):
-    return Runtime(Cache(tmp_path))
-
-
-@pytest.fixture
-def pair(tmp_path, runtime):
-    def pair(base, target, **columns):
-        (tmp_path / "old.json").write_text(json.dumps(base))
-        (tmp_path / "new.json").write_text(json.dumps(target))
-        return SavedReplies(ReplyFiles(tmp_path / "old.json", tmp_path / "new.json", **columns), Settings(), runtime)
-
-    return pair
+from audit_core.runtime import InputError
 
 
 def rows(*pairs, **more):
@@ -48,7 +32,7 @@ def test_replies_take_context_and_split_from_the_prompts_given(pair):
 def test_unmatched_prompts_and_nulls_are_counted(pair, runtime):
     saved = pair(rows(("A", ""), ("B", None), ("C", "c")), rows(("A", "a"), ("B", "b"), ("D", "d")))
     assert said(saved) == [("A", "base", ""), ("A", "target", "a")]
-    assert "missing from 1 of the 3 rows of old.json" in runtime.warnings[0]
+    assert "1 of the 3 replies of old.json are missing" in runtime.warnings[0]
     assert "3 of 4 prompts did not match" in runtime.warnings[1]
     assert "2 had no reply from the base, and 1 none" in runtime.warnings[1]
 
@@ -117,12 +101,7 @@ def test_a_gold_answer_is_not_compared_with_itself(pair, runtime):
         pair(rows(("A", "4"), old_response="x", system="a"), rows(("A", "4"), new_response="y", system="b"))
     pair(rows(("A", "yes"), ("B", "no"), seconds=1), rows(("A", "no"), ("B", "yes"), seconds=2))
     assert not runtime.warnings
-    pair(rows(("A", "4"), mine="x"), rows(("A", "4"), mine="y"))
-    assert '"mine" differs' in runtime.warnings[0]
-
-
-def test_endings_count_only_where_both_sides_state_them(pair):
-    cut, whole = (rows(("A", reason), finish_reason=reason) for reason in ("length", "stop"))
-    for target, endings in ((whole, ["length", "stop"]), (rows(("A", "b")), ["", ""])):
-        saved = pair(cut, target)
-        assert [reply.finish_reason for reply in saved.replies(saved.prompts)] == endings
+    with pytest.raises(InputError, match='"mine" differs'):
+        pair(rows(("A", "4"), mine="x"), rows(("A", "4"), mine="y"))
+    pair(rows(("A", "4"), score=1, request_id="x"), rows(("A", "4"), score=2, request_id="y"))
+    assert '"score" differs' in runtime.warnings[0]

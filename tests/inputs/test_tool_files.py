@@ -9,7 +9,7 @@ from audit_core.prompts import ReplyFiles, SavedReplies
 from audit_core.prompts.files.archives import zipfile
 from audit_core.prompts.sources import load_source
 from audit_core.record import Settings
-from audit_core.runtime import Cache, InputError, Runtime
+from audit_core.runtime import InputError
 
 ASKED, OLD, NEW = "Halve 12?", "Six.", "About 5."
 USER = {"role": "user", "content": ASKED}
@@ -54,6 +54,40 @@ def bench(*turns):
     return {"question_id": 81, "model_id": "m", "choices": [{"index": 0, "turns": list(turns)}]}
 
 
+def anthropic(reply, **changes):
+    content = [{"type": "thinking", "thinking": "Hmm."}, {"type": "text", "text": reply}]
+    message = answer(content) | {"model": f"says {reply}", "stop_reason": "end_turn"} | changes
+    return {"custom_id": "c1", "result": {"type": "succeeded", "message": message}}
+
+
+def lighteval(reply):
+    doc = {"query": ASKED, "choices": ["4", "12/2\n#### 6"], "gold_index": 1, "task_name": "sums|0"}
+    return {"doc": doc, "metric": {}, "model_response": {"text": [reply], "reasonings": [None]}}
+
+
+def early_lighteval(reply):
+    return {"example": ASKED, "full_prompt": f"Q: {ASKED}", "predictions": str([reply]), "gold": "['6']"}
+
+
+def helm_state(reply, **changes):
+    references = [{"output": {"text": "4"}, "tags": []}, {"output": {"text": "6"}, "tags": ["correct"]}]
+    completion = {"text": f" {reply}", "finish_reason": {"reason": "length"}, "thinking": {"text": "Hmm."}}
+    return {
+        "instance": {"input": {"text": ASKED}, "references": references},
+        "request": {"model": f"says {reply}", "prompt": f"Q: {ASKED}"},
+        "result": {"success": True, "completions": [completion]},
+    } | changes
+
+
+def helm(*states):
+    return {"adapter_spec": {"method": "generation"}, "request_states": states}
+
+
+def opencompass(reply):
+    asked = [{"role": "HUMAN", "prompt": ASKED}, {"role": "BOT", "prompt": "Answer:"}]
+    return {"0": {"origin_prompt": asked, "prediction": reply, "gold": "6"}}
+
+
 REQUEST = {"custom_id": "c1", "method": "POST", "body": {"model": "m", "messages": [USER]}}
 # What each writes for a reply, what holds its prompts if that is another file, and its right answers.
 ONE_EACH = {
@@ -65,6 +99,11 @@ ONE_EACH = {
     "Arena-Hard 2": (lambda reply: {"uid": "u", "messages": [USER, answer({"answer": reply})]}, None, ()),
     "Batch": (batch, REQUEST, ()),
     "Batch of Responses": (responses, REQUEST | {"body": {"model": "m", "input": ASKED}}, ()),
+    "Anthropic": (anthropic, {"custom_id": "c1", "params": {"messages": [USER]}, "gold": "6"}, ("6",)),
+    "lighteval": (lighteval, None, ("6",)),
+    "early lighteval": (early_lighteval, None, ("6",)),
+    "HELM": (lambda reply: helm(helm_state(reply)), None, ("6",)),
+    "OpenCompass": (opencompass, None, ("6",)),
     "typed parts": (lambda reply: {"messages": [USER, answer([{"type": "text", "value": reply}])]}, None, ()),
     "own IDs": (lambda reply: {"id": 3, "output": reply}, {"id": 3, "prompt": ASKED, "expected": 6}, ("6",)),
 }
@@ -86,11 +125,6 @@ BOTH_IN_ONE = {
     "by columns": {"prompt": {"0": ASKED}, "rejected": {"0": OLD}, "chosen": {"0": NEW}},
     "a row for each": [{"prompt": ASKED, "model": name, "reply": text} for name, text in {"b": OLD, "a": NEW}.items()],
 }
-
-
-@pytest.fixture
-def runtime(tmp_path):
-    return Runtime(Cache(tmp_path))
 
 
 @pytest.fixture
@@ -200,3 +234,70 @@ def test_any_other_layout_is_reached_by_dotted_paths(write, runtime):
     path = write("own.json", [{"问题": {"text": ASKED}, "runs": [{"said": OLD}, {"said": NEW}]}])
     found = read(runtime, path, None, "runs.0.said", "runs.1.said", prompt_column="问题.text")
     assert [row[:2] for row in found] == [(ASKED, OLD), (ASKED, NEW)]
+
+
+def details(saved):
+    return [(reply.reasoning, reply.finish_reason) for reply in saved.replies(saved.prompts)]
+
+
+def test_anthropics_batches_give_models_reasoning_endings_and_failures(pair, write):
+    params = {"system": [{"type": "text", "text": "Be brief."}], "messages": [USER]}
+    other = {"messages": [USER | {"content": "Other?"}]}
+    asked = write("asked.jsonl", {"custom_id": "c1", "params": params}, {"custom_id": "c2", "params": other})
+    base = [anthropic(OLD), anthropic(OLD) | {"custom_id": "c2"}]
+    target = [{"custom_id": "c2", "result": {"type": "expired"}}, anthropic(NEW, stop_reason="max_tokens")]
+    saved = pair(base, target, prompts=(str(asked),))
+    assert (saved.base.id, saved.target.id) == (f"says {OLD}", f"says {NEW}")
+    assert details(saved) == [("Hmm.", "stop"), ("Hmm.", "length")]
+    assert saved.replies(saved.prompts)[0].history[0].content == "Be brief."
+    assert [reply.finish_reason for reply in saved.unpaired(saved.prompts)] == ["stop", "missing"]
+
+
+def test_helms_options_are_part_of_the_prompt(pair):
+    options = {"output_mapping": {"A": "4", "B": "6"}}
+    failed = helm_state("", result={"success": False, "completions": []}, **options)
+    saved = pair(helm(helm_state("B", **options)), helm(failed, helm_state("A", **options)))
+    assert [(prompt.text, prompt.expected) for prompt in saved.prompts] == [(f"{ASKED}\nA. 4\nB. 6", ("B",))]
+    assert (saved.base.id, details(saved)) == ("says B", [("Hmm.", "length")] * 2)
+    assert [reply.finish_reason for reply in saved.unpaired(saved.prompts)] == ["missing"]
+
+
+def test_opencompass_may_leave_out_a_right_answer_or_hold_several_rounds(pair):
+    records = {
+        "0": {"origin_prompt": "Hi", "prediction": "Hello"},
+        "1": {"origin_prompt": [ASKED, "Again?"], "prediction": [OLD, "3"], "gold": ["6", "3"]},
+    }
+    found = sorted((prompt.text, len(prompt.history), prompt.expected) for prompt in pair(records, records).prompts)
+    assert found == [("Again?", 2, ("3",)), (ASKED, 0, ("6",)), ("Hi", 0, ())]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        lighteval("") | {"model_response": {"text": [], "logprobs": [-1.5, -0.2]}},
+        helm(helm_state("", reference_index=0)),
+        {"0": {"label: A": {"PPL": 2.5}, "origin_prompt": ASKED, "prediction": "A"}},
+    ],
+)
+def test_tasks_that_score_likelihoods_are_refused(pair, record):
+    with pytest.raises(InputError, match="holds no replies"):
+        pair(record, record)
+
+
+@pytest.mark.parametrize(
+    ("record", "folder", "name"),
+    [(lighteval, "details/acme/{}/2026-01-01", "acme/{}"), (opencompass, "predictions/{}", "{}")],
+)
+def test_a_model_is_named_by_the_folder_that_its_tool_wrote(tmp_path, write, runtime, record, folder, name):
+    for model in ("v1", "v2"):
+        (tmp_path / folder.format(model)).mkdir(parents=True)
+    files = [write(f"{folder.format(model)}/sums.json", record(OLD)) for model in ("v1", "v2")]
+    saved = SavedReplies(ReplyFiles(*files), Settings(), runtime)
+    assert (saved.base.id, saved.target.id) == (name.format("v1"), name.format("v2"))
+
+
+def test_an_agents_last_words_are_not_compared_without_its_calls(pair):
+    sample = inspect_sample("Done.")
+    sample["messages"][1:1] = [answer("") | {"tool_calls": [{"function": "halve"}]}, {"role": "tool", "content": "6"}]
+    with pytest.raises(InputError, match="tool calls"):
+        pair([sample], [sample])

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from audit_core.prompts.files.archives import MAX_FILE_BYTES, check_size
+from audit_core.prompts.files.cells import shown_text
 from audit_core.prompts.tables import Row, Table, column_name, from_records, repeated
 from audit_core.runtime import InputError
 
@@ -48,14 +49,10 @@ def read_delimited(name: str, lines: list[str], headers: Collection[str]) -> Tab
 
 def read_workbook(path: Path, headers: Collection[str]) -> Table:
     from openpyxl import load_workbook
-    from openpyxl.utils.escape import unescape
-
-    def text(value: Any) -> str:
-        return "" if value is None else unescape(str(value))
 
     def head(sheet: Any) -> list[list[str]]:
         sheet.reset_dimensions()  # Some programs state them wrongly.
-        return [list(map(text, row)) for row in islice(sheet.iter_rows(values_only=True), _TITLE_ROWS)]
+        return [list(map(shown_text, row)) for row in islice(sheet.iter_rows(), _TITLE_ROWS)]
 
     try:
         with zipfile.ZipFile(path) as archive:
@@ -66,9 +63,10 @@ def read_workbook(path: Path, headers: Collection[str]) -> Table:
             top = _header_row(heads[sheet], headers) or 0
             # Only cells under a header are read: a coloured empty one can stretch a sheet to billions.
             header = {place: cell for row in heads[sheet][top : top + 1] for place, cell in enumerate(row) if cell}
-            rows = sheet.iter_rows(min_row=top + 2, max_col=max(header, default=0) + 1, values_only=True)
-            filled = (row for row in rows if any(row[place] is not None for place in header))
-            table = _from_cells(path.name, [*header.values()], ([text(row[n]) for n in header] for row in filled), top)
+            rows = sheet.iter_rows(min_row=top + 2, max_col=max(header, default=0) + 1)
+            filled = (row for row in rows if any(row[place].value is not None for place in header))
+            texts = ([shown_text(row[place]) for place in header] for row in filled)
+            table = _from_cells(path.name, [*header.values()], texts, top)
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
         raise InputError(f"{path.name} is not a readable Excel workbook. Save it again as xlsx or CSV.") from error
     return table.noting(*[f'Only the sheet "{sheet.title}" of {path.name} was read.'] * bool(others))
@@ -94,7 +92,7 @@ def _header_row(rows: Sequence[Sequence[str]], headers: Collection[str]) -> int 
 
 def _read_from(name: str, lines: list[str], top: int, delimiter: str) -> Table:
     with closing(_csv_rows(name, lines, top, delimiter)) as rows:
-        table = _from_cells(name, next(rows, []), rows, top)
+        table = replace(_from_cells(name, next(rows, []), rows, top), semicolons=delimiter == ";")
     skipped = sum(bool(line.strip(f"{_DELIMITERS} ")) and not line.startswith("sep=") for line in lines[:top])
     return table.noting(
         *[f"The header of {name} is on line {top + 1}, so what is above it was not read."] * bool(skipped)

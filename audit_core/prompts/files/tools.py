@@ -8,12 +8,13 @@ from itertools import chain, islice, pairwise
 from string import ascii_uppercase
 from typing import Any
 
-from audit_core.prompts.tables import Row, Table, follow, from_records, repeated
+from audit_core.prompts.files import batches, harnesses
+from audit_core.prompts.messages import is_tool_call
+from audit_core.prompts.tables import Row, Table, first_of, follow, from_records, repeated
 from audit_core.runtime import InputError
 
 _QUESTION_FIELDS = ("question", "problem", "prompt", "instruction", "query", "input")
 _PASSAGE_FIELDS = ("context", "passage", "article", "story")
-_CUT_OFF = ("length", "max_tokens", "model_length", "max_output_tokens")
 _VERDICT = re.compile(r"\[(PASS|FAIL|ERROR)\](?: \([^\n]{0,2000}\)(?=\n|\Z))?\s*")
 _REASON = re.compile(r"\n(?:(?:Pass|Fail) )?Reason: ")
 _TRANSCRIPT_TURN = re.compile(r"\n\n(Human|Assistant): ")
@@ -23,7 +24,9 @@ def records_in(document: Row) -> list[Any] | None:
     """The records of a tool's whole JSON file, or None if it is not one."""
     if isinstance(document.get("eval"), dict) and isinstance(document.get("samples"), list):
         return document["samples"]
-    for path in ("results.results", "results.outputs", "results", "examples"):
+    if tool_of(next(iter(document.values()), None)) == harnesses.OPENCOMPASS:  # Its records are keyed by number.
+        return list(document.values())
+    for path in ("results.results", "results.outputs", "results", "examples", "request_states"):
         if isinstance(listed := follow(document, path), list) and listed and tool_of(listed[0]):
             models = document.get("models")
             names = {f"{side}_model": follow(models, f"{n}.name") for n, side in enumerate(("base", "target"))}
@@ -78,21 +81,12 @@ def without_verdicts(table: Table) -> Table:
     return replace(table, rows=rows, tool="promptfoo").noting(*[note] * bool(wrapped))
 
 
-def _first(record: Any, *paths: str) -> Any:
-    return next((value for path in paths if (value := follow(record, path)) is not None), None)
-
-
-def _ending(record: Any, *paths: str) -> str | None:
-    reason = _first(record, *paths)
-    return reason and ("length" if reason in _CUT_OFF else "stop")
-
-
 def _lm_eval(records: list[Row]) -> Iterator[Row]:
     # A task with no right answers gives every sample the same placeholder.
     has_targets = len(records) == 1 or len({str(record.get("target")) for record in records}) > 1
     # A sample is written once for each of the task's filters.
     samples = list({(record["doc_id"], str(record.get("doc"))): record for record in records}.values())
-    if not all(isinstance(_first(each, "arguments.gen_args_0.arg_1", "arguments.0.1"), dict) for each in samples):
+    if not all(isinstance(first_of(each, "arguments.gen_args_0.arg_1", "arguments.0.1"), dict) for each in samples):
         raise ValueError("its task scores likelihoods and holds no replies. Use a generate_until task.")
     questions = list(map(_bare_question, samples))
     shared = repeated(questions)
@@ -107,7 +101,7 @@ def _lm_eval(records: list[Row]) -> Iterator[Row]:
 
 def _sent(sample: Row) -> str:
     """For a chat API, that is the messages as JSON, in a list."""
-    return _first(sample, "arguments.gen_args_0.arg_0.0", "arguments.gen_args_0.arg_0", "arguments.0.0")
+    return first_of(sample, "arguments.gen_args_0.arg_0.0", "arguments.gen_args_0.arg_0", "arguments.0.0")
 
 
 def _bare_question(sample: Row) -> str:
@@ -121,7 +115,7 @@ def _bare_question(sample: Row) -> str:
         [text for field in fields if was_sent(text := follow(sample, f"doc.{field}"))]
         for fields in (_PASSAGE_FIELDS, _QUESTION_FIELDS)
     )
-    options = _first(sample, "doc.choices.text", "doc.choices", "doc.options")
+    options = first_of(sample, "doc.choices.text", "doc.choices", "doc.options")
     lettered = zip(ascii_uppercase, options if isinstance(options, list) else (), strict=False)
     lines = [*passages, *dict.fromkeys(questions), *(f"{letter}. {text}" for letter, text in lettered)]
     return "\n".join(lines) if questions else ""
@@ -139,19 +133,20 @@ def _inspect(samples: list[Row]) -> Iterator[Row]:
             "reply": message if message is not None else follow(sample, "output.completion") or None,
             "expected": sample.get("target"),
             "model": follow(sample, "output.model"),
-            "category": _first(sample, "metadata.category", "metadata.subject"),
-            "finish_reason": _ending(sample, "output.choices.0.stop_reason"),
+            "category": first_of(sample, "metadata.category", "metadata.subject"),
+            "finish_reason": follow(sample, "output.choices.0.stop_reason"),
+            "tool_calls": any(turn.get("tool_calls") for turn in turns),
         }
 
 
 def _promptfoo(results: list[Row]) -> Iterator[Row]:
     def name(result: Row) -> str:
-        return _first(result, "provider.label") or result["provider"]["id"]
+        return first_of(result, "provider.label") or result["provider"]["id"]
 
     templates = {follow(result, "prompt.label") for result in results}
     numbered = len({result.get("promptIdx") for result in results}) > len(set(map(name, results)))
     for result in sorted(results, key=lambda result: int(result.get("promptIdx") or 0)):
-        variables, output = _first(result, "vars", "testcase.vars") or {}, follow(result, "response.output")
+        variables, output = first_of(result, "vars", "testcase.vars") or {}, follow(result, "response.output")
         wanted = [each.get("value") for each in follow(result, "testcase.assert") or () if each.get("type") == "equals"]
         expected = wanted[0] if wanted and isinstance(wanted[0], str) else ""
         if "{{" in expected:
@@ -162,7 +157,10 @@ def _promptfoo(results: list[Row]) -> Iterator[Row]:
             "reply": json.dumps(output, ensure_ascii=False) if isinstance(output, dict | list) else output,
             "expected": expected,
             "model": f"{name(result)} #{int(result['promptIdx']) + 1}" if numbered else name(result),
-            "finish_reason": _ending(result, "response.finishreason"),
+            "finish_reason": follow(result, "response.finishreason"),
+            "error": result.get("error") if output is None else None,  # Otherwise it is a failed assertion.
+            "tool_calls": any(map(is_tool_call, output if isinstance(output, list) else [output]))
+            or follow(output, "tool_calls"),
         }
 
 
@@ -174,7 +172,8 @@ def _turn_text(turn: Any) -> Any:
 def _bench_questions(records: list[Row]) -> Iterator[Row]:
     for record in records:
         turns = list(map(_turn_text, record["turns"]))
-        yield record | {"prompt": turns[0], "later_turns": turns[1:]}
+        # Its "reference" is a judge's aid, with an entry for each turn.
+        yield record | {"prompt": turns[0], "later_turns": turns[1:], "expected": record.get("expected")}
 
 
 def _bench_answers(records: list[Row]) -> Iterator[Row]:
@@ -182,23 +181,6 @@ def _bench_answers(records: list[Row]) -> Iterator[Row]:
         for choice in record["choices"]:
             first, *later = map(_turn_text, choice["turns"])
             yield record | {"reply": first, "later_replies": later, "model": record.get("model_id")}
-
-
-def _batch_requests(records: list[Row]) -> Iterator[Row]:
-    for record in records:
-        prompt = _first(record, "body.messages", "body.input", "body.prompt")
-        yield record | {"prompt": prompt, "system": follow(record, "body.instructions")}
-
-
-def _batch_results(records: list[Row]) -> Iterator[Row]:
-    for record in records:
-        body = follow(record, "response.body") or {}
-        messages = [item for item in body.get("output") or () if item.get("type") == "message"]
-        for choice in body.get("choices") or [{"message": next(iter(messages[::-1]), None)}]:
-            ending = _ending(choice, "finish_reason") or _ending(body, "incomplete_details.reason", "status")
-            reply = _first(choice, "message.content", "message.refusal", "text")
-            reply = {"role": "assistant", "content": reply} if isinstance(reply, list) else reply
-            yield record | {"reply": reply, "model": body.get("model"), "finish_reason": ending}
 
 
 def _comparator(examples: list[Row]) -> Iterator[Row]:
@@ -219,7 +201,7 @@ def _preferences(records: list[Row]) -> Iterator[Row]:
         sides = {side: messages(record.get(side)) for side in ("chosen", "rejected")}
         earlier = sides["chosen"][:-1] if isinstance(sides["chosen"], list) else []
         # With no user's turn there, the prompt is in a column of its own.
-        whole = bool(earlier) and _first(earlier[-1], "role", "from") in ("user", "human", "Human")
+        whole = bool(earlier) and first_of(earlier[-1], "role", "from") in ("user", "human", "Human")
         yield record | sides | ({"prompt": earlier} if whole else {})
 
 
@@ -230,8 +212,17 @@ _TOOLS: dict[str, tuple[list[tuple[str, ...]], Callable[[list[Row]], Iterator[Ro
     "promptfoo": ([("prompt.raw", "provider")], _promptfoo),
     "MT-Bench or Arena-Hard, as questions": ([("question_id", "turns.0")], _bench_questions),
     "MT-Bench or Arena-Hard, as answers": ([("question_id", "choices.0.turns")], _bench_answers),
-    "OpenAI Batch, as requests": ([("custom_id", "body.model")], _batch_requests),
-    "OpenAI Batch, as results": ([("custom_id", "response.status_code"), ("custom_id", "error.code")], _batch_results),
+    "OpenAI Batch, as requests": ([("custom_id", "body.model")], batches.openai_requests),
+    "OpenAI Batch, as results": (
+        [("custom_id", "response.status_code"), ("custom_id", "error.code")],
+        batches.openai_results,
+    ),
+    "Anthropic's batches, as requests": ([("custom_id", "params.messages")], batches.anthropic_requests),
+    "Anthropic's batches, as results": ([("custom_id", "result.type")], batches.anthropic_results),
+    harnesses.LIGHTEVAL: ([("doc.query", "model_response")], harnesses.lighteval),
+    "an early version of lighteval": ([("example", "full_prompt", "predictions")], harnesses.early_lighteval),
+    "HELM": ([("instance.input", "request")], harnesses.helm),
+    harnesses.OPENCOMPASS: ([("origin_prompt", "prediction"), ("origin_prompt", "gold")], harnesses.opencompass),
     "LLM Comparator": ([("input_text", "output_text_a")], _comparator),
     "a preference trainer": ([("chosen", "rejected")], _preferences),
 }

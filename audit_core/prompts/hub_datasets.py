@@ -14,7 +14,7 @@ from audit_core.prompts.entries import read_entries
 from audit_core.prompts.passages import find_passages
 from audit_core.prompts.prompt import Prompt
 from audit_core.prompts.right_answers import NO_COLUMN, with_right_answers
-from audit_core.prompts.tables import from_records
+from audit_core.prompts.tables import column_name, from_records
 from audit_core.record import Message, Settings
 from audit_core.runtime import InputError, Runtime, digest
 
@@ -113,8 +113,7 @@ def _download(dataset: _Dataset, files: list[str], runtime: Runtime) -> dict[str
         table = with_right_answers(table, dataset.expected, taken, ask_about_prose=dataset.has_gate)
         notes += table.notes
         answer_column = table.answer_column
-        # Whoever names the column of contexts has said that "context" holds no passage.
-        passages = find_passages([table], dataset.column, taken=[] if dataset.context is None else ["context"])
+        passages = find_passages([table], dataset.column, taken=[column_name(dataset.context or "")])
         for entry in read_entries(table, passages, dataset.column, dataset.context):
             prompt = entry.prompt
             history = [(turn.role, turn.content) for turn in prompt.history]

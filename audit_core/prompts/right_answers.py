@@ -17,7 +17,7 @@ from audit_core.runtime import InputError
 
 NO_COLUMN = "none"  # What --expected-column takes to say that there are no right answers.
 
-_RIGHT = r"(gold|golden|ground_?truth|gt|correct|right|true|reference|ref|expected|ideal|target)"
+_RIGHT = r"(gold|golden|ground_?truth|gt|correct|right|true|reference|ref|expected|ideal)"
 _ANSWER = r"(answer|output|response|reply|completion|solution|result|value|choice|option|letter)s?"
 # The names of right answers, the surest first. A path such as "reference_outputs.answer" goes by its start.
 _SURE_NAMES = (
@@ -27,7 +27,7 @@ _SURE_NAMES = (
 # These as often hold a tag such as "unsafe", a class's number, a citation or a grader's verdict.
 _DOUBTFUL_NAME = re.compile(
     rf"(labels?|references?|targets?|solutions?|truth|gt|final_answer|{_RIGHT}_?(label|class|text)s?)(\..+)?"
-    r"|(gold|ground_?truth)_.+|.+[_.](gold|ground_?truth)"
+    rf"|target_?({_ANSWER}|label|text)|(gold|ground_?truth)_.+|.+[_.](gold|ground_?truth)"
 )
 _WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2,}")
 _MOST_WORDS = 5
@@ -87,8 +87,9 @@ def _usual_column(table: Table, taken: Collection[str | None]) -> str:
                     raise _question(table, found[0], f'may hold the right answers, and so may "{other}"')
             return table.need(found[:1])
     doubtful = [column for column in table.columns if _DOUBTFUL_NAME.fullmatch(column) and is_filled(column)]
-    if "base" in table.columns and "target" in doubtful:  # Those are two models' replies.
-        doubtful.remove("target")
+    # Beside "base_answer", a column such as "target_answer" is the target model's.
+    of_the_target = {column.replace("base", "target", 1) for column in table.columns if column.startswith("base")}
+    doubtful = [column for column in doubtful if column not in of_the_target]
     for column in doubtful + [path for path in _nested_names(table) if path not in taken]:
         example = next(cell for row in table.rows if (cell := row.get(column) or follow(row, column)) is not None)
         raise _question(table, column, f"may hold the right answers, or something else (one is “{str(example)[:40]}”)")

@@ -49,7 +49,7 @@ def test_a_name_that_can_only_mean_right_answers_is_used(pair, load, runtime, co
     assert load(row(**{column: cell}))[0].expected == ("Oslo",)
 
 
-@pytest.mark.parametrize("column", ["label", "references", "target", "solution"])
+@pytest.mark.parametrize("column", ["label", "references", "target", "target_answer", "solution"])
 def test_a_doubtful_name_is_asked_about(pair, load, column):
     records = row(**{column: "safe"})
     for read in (lambda **settings: pair(records, records, **settings).prompts, lambda **own: load(records, **own)):
@@ -57,6 +57,11 @@ def test_a_doubtful_name_is_asked_about(pair, load, column):
             read()
         assert read(expected_column=column)[0].expected == ("safe",)
         assert read(expected_column="none")[0].expected == ()
+
+
+def test_what_was_extracted_from_the_targets_reply_is_no_right_answer(sheet):
+    saved = sheet("prompt,base,target,base_answer,target_answer", "Halve 12?,It is 6.,It is 5.,6,5")
+    assert saved.prompts[0].expected == ()
 
 
 def test_nested_right_answers_are_asked_about_and_reached_by_a_path(pair):

@@ -1,5 +1,6 @@
 """A model's files at a pinned commit on the Hub."""
 
+import re
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ import huggingface_hub as hub
 from audit_core.models.sources.downloading import watch_download
 from audit_core.models.sources.reference import Reference
 from audit_core.record import ModelInfo
-from audit_core.runtime import Access, InputError, Runtime, digest
+from audit_core.runtime import Access, InputError, Progress, Runtime, digest
 from audit_core.runtime.hub_errors import HubUnreachable, call_hub, look_up
 
 
@@ -52,15 +53,7 @@ class HubRepository:
 
 def open_on_hub(reference: Reference, runtime: Runtime) -> HubRepository:
     """Pin the commit and check this user's right to it, even if another user has cached its files."""
-    key = digest("hub listing", reference.repo, reference.revision)
-    try:
-        listing = _list(reference, runtime.access)
-        runtime.cache.put({key: listing})
-    except HubUnreachable:
-        if not runtime.access.trusted or not (
-            listing := runtime.cache.get([key]).get(key) or _list_downloaded(reference)
-        ):
-            raise
+    listing = _listing(reference, runtime)
     info = ModelInfo(source="hub", subfolder=reference.subfolder, **listing["info"])
     sizes, weight_bytes = listing["sizes"], listing["weight_bytes"]
     if reference.subfolder:
@@ -72,9 +65,42 @@ def open_on_hub(reference: Reference, runtime: Runtime) -> HubRepository:
     return HubRepository(info, sizes, weight_bytes, listing["card_base"], runtime)
 
 
-def _list(reference: Reference, access: Access) -> dict[str, Any]:
-    # With no retries, so that a machine without a connection goes straight to the commit last seen.
-    model = look_up("model", reference.repo, reference.revision, access.hub_token, retry=False)
+def _listing(reference: Reference, runtime: Runtime) -> dict[str, Any]:
+    """The revision as it is now. Only a machine that cannot reach the Hub settles for the commit last seen."""
+    key = digest("hub listing", reference.repo, reference.revision)
+    try:
+        # With no retries, so that a machine without a connection goes straight on.
+        listing = _list(reference, runtime.access, retry=False)
+    except HubUnreachable as error:
+        hub_answered = getattr(error.__cause__, "response", None) is not None
+        may_have_moved = not re.fullmatch(r"[0-9a-f]{40}", reference.revision or "")
+        if not (hub_answered and may_have_moved):
+            if runtime.access.trusted and (last_seen := _last_seen(reference, key, runtime)):
+                return last_seen
+            raise
+        listing = _list(reference, runtime.access, retry=True)
+    runtime.cache.put({key: listing | {"downloaded": _commit_of(_list_downloaded(reference))}})
+    return listing
+
+
+def _last_seen(reference: Reference, key: str, runtime: Runtime) -> dict[str, Any]:
+    """Sidelight's own last listing, unless another program has downloaded another commit since."""
+    listing: dict[str, Any] = runtime.cache.get([key]).get(key, {})
+    downloaded = _list_downloaded(reference)
+    if downloaded and _commit_of(downloaded) not in (_commit_of(listing), listing.get("downloaded")):
+        listing = downloaded
+    if commit := _commit_of(listing):
+        sentence = f"The Hub cannot be reached, so {reference.repo} is used as it was last seen, at {commit[:8]}."
+        runtime.on_progress(Progress(sentence, notice=True))
+    return listing
+
+
+def _commit_of(listing: dict[str, Any]) -> str | None:
+    return listing["info"]["commit"] if listing else None
+
+
+def _list(reference: Reference, access: Access, *, retry: bool) -> dict[str, Any]:
+    model = look_up("model", reference.repo, reference.revision, access.hub_token, retry=retry)
     counts = model.safetensors.parameters if model.safetensors else {}
     return {
         "info": {

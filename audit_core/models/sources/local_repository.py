@@ -10,7 +10,9 @@ from safetensors import SafetensorError, safe_open
 
 from audit_core.models.sources.hub_repository import named_base
 from audit_core.record import ModelInfo
-from audit_core.runtime import InputError, Runtime, digest
+from audit_core.runtime import InputError, Runtime, SidelightError, digest
+
+_BLOCKS, _BLOCK_BYTES = 256, 4096  # How much of a file is read to tell whether it must be hashed again.
 
 
 class LocalRepository:
@@ -20,6 +22,7 @@ class LocalRepository:
         self._cache = runtime.cache
         self._folder = folder.resolve()
         self._name = str(folder)
+        self._stamps: dict[str, str] = {}  # Of the files as they were described.
         files = (path for depth in ("*", "*/*") for path in self._folder.glob(depth) if path.is_file())
         self.sizes = {path.relative_to(self._folder).as_posix(): path.stat().st_size for path in files}
 
@@ -36,16 +39,32 @@ class LocalRepository:
     def describe(self, weights: list[str], others: list[str]) -> ModelInfo:
         parameters = sum(self._count(name) for name in weights if name.endswith(".safetensors"))
         # Content, not size and date: a base and its fine-tune are the same size, and archives reset dates.
-        stamps = {name: self._stamp(name) for name in sorted(weights + others)}
+        stamps = self._stamps = {name: self._stamp(name) for name in sorted(weights + others)}
         hashes = self._cache.get(list(stamps.values()))
         fresh = {stamp: self._hash(name) for name, stamp in stamps.items() if stamp not in hashes}
         self._cache.put(fresh)
         commit = digest({name: (hashes | fresh)[stamp] for name, stamp in stamps.items()})
         return ModelInfo(id=self._name, source="local", commit=commit, parameters=parameters or None)
 
+    def refuse_if_changed(self) -> None:
+        """Weights are loaded long after they are hashed, and new ones' replies must not be stored as the old ones'."""
+        for name, stamp in self._stamps.items():
+            if not self.fetch(name).is_file() or self._stamp(name) != stamp:
+                raise SidelightError(
+                    f"{self.fetch(name)} changed while the audit was running. "
+                    "Run the command again once the model is saved, or audit a copy of it."
+                )
+
     def _stamp(self, name: str) -> str:
-        stat = self.fetch(name).stat()
-        return digest("file", str(self.fetch(name)), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        """A quick sign of a file's content. It reads blocks from all over it, as some mounts give fixed dates."""
+        path, sample = self.fetch(name), hashlib.sha256()
+        stat = path.stat()
+        with path.open("rb") as file:
+            for start in range(0, stat.st_size, max(stat.st_size // _BLOCKS, _BLOCK_BYTES)):
+                file.seek(start)
+                sample.update(file.read(_BLOCK_BYTES))
+        dates = stat.st_mtime_ns, stat.st_ctime_ns
+        return digest("file", str(path.resolve()), stat.st_size, dates, sample.hexdigest())
 
     def _hash(self, name: str) -> str:
         with self.fetch(name).open("rb") as file:

@@ -69,6 +69,8 @@ class Source:
 
     def download(self) -> Path:
         """The model's folder, whole."""
+        if isinstance(self.repository, LocalRepository):
+            self.repository.refuse_if_changed()
         if isinstance(self.repository, HubRepository) and (missing := self._missing_weights()):
             self.repository.fetch_large(missing, self.missing_bytes)
         return self.download_small_files()

@@ -32,7 +32,7 @@ class ChatRequest:
 @dataclass(frozen=True)
 class Completion:
     text: str
-    finish_reason: str  # "stop" or "length".
+    finish_reason: str  # "stop" or "length", or from a server "refusal".
     tokens: int
     rendered_prompt: str
     reasoning: str = ""

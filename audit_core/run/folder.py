@@ -18,10 +18,11 @@ from audit_core.run.verify import check_reports, verify
 from audit_core.runtime import InputError, Progress, Runtime, SidelightError
 
 
-class _Spent(BaseModel):
-    """What an unfinished audit has cost so far."""
+class _Attempt(BaseModel):
+    """What the marker holds: which audit is unfinished, and what it has cost so far."""
 
     identity: str
+    id: str  # It is in the cache keys of the results that servers gave.
     timings: dict[str, int | float]
     usage: dict[str, int]
 
@@ -34,6 +35,7 @@ class RunFolder:
     base: ModelInfo
     target: ModelInfo
     settings: Settings
+    helpers: dict[str, ModelInfo]  # By role: those that were opened in time to be part of the identity.
     overwrite: bool = False
 
     @staticmethod
@@ -46,10 +48,7 @@ class RunFolder:
             raise InputError(f"{self.path} is a file; give --out a folder.")
         present = [name for name in FILES if (self.path / name).exists()]
         if header := self._header():
-            # The same request, answered by another version of Sidelight, is run again.
-            outdated = header.versions.get("source") != self.source and header.settings == self.settings
-            outdated &= (header.base.weights, header.target.weights) == (self.base.weights, self.target.weights)
-            if header.identity != self.identity and not (outdated or self.overwrite):
+            if not (self.overwrite or self._is_same_request(header) or self._interrupted()):
                 raise InputError(
                     f"{self.path} holds an audit of other models, prompts or settings; choose another --out, "
                     "or add --overwrite."
@@ -59,13 +58,14 @@ class RunFolder:
 
     @contextmanager
     def held(self, runtime: Runtime) -> Iterator[None]:
-        """Keep other processes out, and carry the timings across interruptions."""
+        """Keep other processes out, and carry an interrupted attempt on."""
         self.path.mkdir(parents=True, exist_ok=True)
         lock = self.path / ".lock"
         try:
             with FileLock(lock, blocking=False):
                 self.refuse_if_taken()
-                with self._clocked(runtime):
+                self._take_up_attempt(runtime)
+                with self._marked(runtime):
                     yield
         except Timeout:
             raise SidelightError(
@@ -74,9 +74,14 @@ class RunFolder:
         lock.unlink(missing_ok=True)
 
     def finished_record(self) -> Record | None:
-        """The record, if this same audit has finished here before and every file is intact."""
+        """The record, if this same audit has finished here before, cannot be stale, and has every file intact."""
         header = self._header()
-        if not header or header.identity != self.identity or not all((self.path / name).exists() for name in FILES):
+        if self.overwrite or not header or header.identity != self.identity:
+            return None
+        # The identity says nothing of a server's weights, nor of a helper that the module opened along the way.
+        if self._asks_a_server or not header.roles.keys() <= self.helpers.keys():
+            return None
+        if not all((self.path / name).exists() for name in FILES):
             return None
         with suppress(Damaged):
             if not (result := verify(self.path)).mismatches and not check_reports(header)[0]:
@@ -84,8 +89,10 @@ class RunFolder:
                 return result.record
         return None
 
-    def finish(self, record: Record) -> Record:
-        """Write the record. An outdated or damaged one moves to a subfolder, so that nothing is lost."""
+    def finish(self, record: Record, runtime: Runtime) -> Record:
+        """Write the record. An earlier one moves to a subfolder, so that nothing is lost."""
+        # This comes first, so that a marker which outlives the writing leads to no server's results.
+        runtime.end_attempt(runtime.attempt)
         if earlier := [path for name in FILES if (path := self.path / name).exists()]:
             kept = Path(tempfile.mkdtemp(prefix="earlier-", dir=self.path))
             for path in earlier:
@@ -94,29 +101,68 @@ class RunFolder:
         (self.path / UNFINISHED).unlink(missing_ok=True)
         return written
 
+    @property
+    def _asks_a_server(self) -> bool:
+        return any(model.source == "server" for model in (self.base, self.target, *self.helpers.values()))
+
+    def _is_same_request(self, header: Record) -> bool:
+        """Whether that record is of this request, perhaps by another version of Sidelight or with another gate."""
+        if header.identity == self.identity:
+            return True
+        if (header.base.weights, header.target.weights) != (self.base.weights, self.target.weights):
+            return False
+        free = {"tolerance", "max_calls"}
+        if header.settings.model_dump(exclude=free) != self.settings.model_dump(exclude=free):
+            return False
+        return header.versions.get("source") != self.source or header.settings.tolerance != self.settings.tolerance
+
     def _header(self) -> Record | None:
         with suppress(Damaged):
             return read_header(self.path) if (self.path / "audit.json").is_file() else None
         return None
 
-    @contextmanager
-    def _clocked(self, runtime: Runtime) -> Iterator[None]:
-        marker = self.path / UNFINISHED
-        # The work itself is in the cache, so a damaged marker loses only these figures.
+    def _last_attempt(self) -> _Attempt | None:
+        """None if the marker is damaged. That loses its figures and what servers said, and no other work."""
         with suppress(FileNotFoundError, ValueError):
-            if (spent := _Spent.model_validate_json(marker.read_bytes())).identity == self.identity:
-                runtime.tally(**spent.timings)
-                runtime.usage.update(spent.usage)
-                runtime.earlier_calls = spent.usage.get("calls", 0)
+            return _Attempt.model_validate_json((self.path / UNFINISHED).read_bytes())
+        return None
+
+    def _interrupted(self) -> bool:
+        """Whether this same audit was begun here and did not finish."""
+        last = self._last_attempt()
+        return last is not None and last.identity == self.identity
+
+    def _take_up_attempt(self, runtime: Runtime) -> None:
+        """Give the runtime the attempt that was interrupted, unless this is to be a new one."""
+        command = "the same command without --overwrite" if self.overwrite else "the same command"
+        runtime.how_to_carry_on = f"Finished work is kept: run {command} to carry on."
+        if not (last := self._last_attempt()):
+            return
+        if self.overwrite or last.identity != self.identity:
+            runtime.end_attempt(last.id)
+            return
+        runtime.attempt = last.id
+        runtime.tally(**last.timings)
+        runtime.usage.update(last.usage)
+        runtime.earlier_calls = last.usage.get("calls", 0)
+        if self._asks_a_server:
+            sentence = "Carrying on from an interrupted audit. If a server's weights have changed, add --overwrite."
+            runtime.on_progress(Progress(sentence, notice=True))
+
+    @contextmanager
+    def _marked(self, runtime: Runtime) -> Iterator[None]:
+        """Keep the marker up to date. Every stage reports before it works, so the marker precedes any result."""
         report, last = runtime.on_progress, time.monotonic()
 
         def note() -> None:
             nonlocal last
             runtime.tally(total_seconds=time.monotonic() - last)
             last = time.monotonic()
-            spent = _Spent(identity=self.identity, timings=runtime.timings, usage=dict(runtime.usage))
-            with replacing(marker) as file:
-                file.write(spent.model_dump_json().encode())
+            attempt = _Attempt(
+                identity=self.identity, id=runtime.attempt, timings=runtime.timings, usage=dict(runtime.usage)
+            )
+            with replacing(self.path / UNFINISHED) as file:
+                file.write(attempt.model_dump_json().encode())
 
         def note_and_report(progress: Progress) -> None:
             note()

@@ -47,7 +47,7 @@ class AuditRequest:
     out: Path | None = None  # None for a folder under ./runs, named after the audit.
     cache: Path = field(default_factory=default_cache_folder)
     access: Access = field(default_factory=Access)
-    overwrite: bool = False  # Another audit in `out` is moved aside, not refused.
+    overwrite: bool = False  # Start afresh: any audit in `out` is moved aside, and none is carried on.
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,16 @@ def prepare(request: AuditRequest, on_progress: OnProgress = lambda progress: No
     source, base, target = source_hash(method), audited.base, audited.target
     identity = digest(source, request_hash(module, plan, toolkit))
     path = request.out or RunFolder.default_path(base, target, identity)
-    folder = RunFolder(path, identity, source, base, target, _without_folders(settings, module), request.overwrite)
+    folder = RunFolder(
+        path=path,
+        identity=identity,
+        source=source,
+        base=base,
+        target=target,
+        settings=_without_folders(settings, module),
+        helpers=dict(toolkit.helpers),
+        overwrite=request.overwrite,
+    )
     folder.refuse_if_taken()
     return Prepared(module, method, plan, toolkit, folder)
 
@@ -94,7 +103,7 @@ def run(prepared: Prepared) -> Record:
         toolkit.runtime.on_progress(Progress(sentence, notice=True))
     try:
         with folder.held(toolkit.runtime):
-            return folder.finished_record() or folder.finish(_audit(prepared))
+            return folder.finished_record() or folder.finish(_audit(prepared), toolkit.runtime)
     except OSError as error:
         raise SidelightError(
             f"The audit stopped on a disk or network error ({error}). Finished work is kept: "

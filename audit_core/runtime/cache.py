@@ -1,7 +1,8 @@
 """Finished work, keyed by everything that determines it.
 
 Running an audit again replays it from here, which gives resuming, GPU time slices and the reuse
-of a base's replies from one mechanism.
+of a base's replies from one mechanism. What determines a server's result cannot be known, so its
+key holds the attempt that asked for it.
 """
 
 import hashlib
@@ -44,6 +45,12 @@ class Cache:
     def put(self, values: Mapping[str, Any]) -> None:
         rows = [(key, json.dumps(value)) for key, value in values.items()]
         self._transact(lambda database: database.executemany("INSERT OR REPLACE INTO results VALUES (?, ?)", rows))
+
+    def forget(self, prefix: str) -> None:
+        """Remove every value whose key starts with `prefix`."""
+        # As a range, so that the index serves it.
+        query, bounds = "DELETE FROM results WHERE key >= ? AND key < ?", [prefix, f"{prefix}\U0010ffff"]
+        self._transact(lambda database: database.execute(query, bounds))
 
     @property
     def size(self) -> int:

@@ -1,12 +1,13 @@
 """One audit's surroundings: whose rights it has, where its results go and whom it tells."""
 
+import uuid
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from audit_core.runtime.cache import Cache
+from audit_core.runtime.cache import Cache, digest
 from audit_core.runtime.progress import OnProgress, Stage
 
 Item = TypeVar("Item")
@@ -44,6 +45,17 @@ class Runtime:
     timings: dict[str, float] = field(default_factory=dict)
     usage: Counter[str] = field(default_factory=Counter)
     earlier_calls: int = 0  # Those in `usage` that were made before the audit was resumed.
+    # One go at an audit, with its resumptions. A run folder puts back the ID of one that was interrupted.
+    attempt: str = field(default_factory=lambda: uuid.uuid4().hex)
+    how_to_carry_on: str = "Run the command again to start afresh."  # It ends the error of a server that fails.
+
+    def attempt_key(self, *parts: object) -> str:
+        """A cache key for a result that only this attempt may use again, such as a server's."""
+        return f"{self.attempt}:{digest(*parts)}"
+
+    def end_attempt(self, attempt: str) -> None:
+        """Remove what was stored under that attempt's keys, so that nothing can bring it back."""
+        self.cache.forget(prefix=f"{attempt}:")
 
     def warn(self, sentence: str) -> None:
         if sentence not in self.warnings:

@@ -49,7 +49,7 @@ def runtime(tmp_path):
     return Runtime(Cache(tmp_path))
 
 
-def test_noise_decides_the_reply_and_a_second_run_makes_no_calls(url, runtime, tmp_path):
+def test_noise_decides_the_reply_and_only_the_same_attempt_makes_no_calls(url, runtime):
     model = ServedModel(url, Settings(), runtime)
     requests = [ChatRequest(HELLO, noise) for noise in (1, 2, 2**62 + 3)]
     replies = model.complete("Sampling", requests, Decoding(8))
@@ -57,8 +57,7 @@ def test_noise_decides_the_reply_and_a_second_run_makes_no_calls(url, runtime, t
     assert all(0 < reply.tokens <= 8 for reply in replies)
     assert (model.info.id, runtime.warnings) == ("tiny", [])
     assert runtime.usage["completion_tokens"] >= sum(reply.tokens for reply in replies)
-    for cache, calls in ((runtime.cache, False), (Cache(tmp_path / "fresh"), True)):
-        again = Runtime(cache)
+    for again, calls in ((Runtime(runtime.cache, attempt=runtime.attempt), False), (Runtime(runtime.cache), True)):
         assert ServedModel(f"{url}#tiny", Settings(), again).complete("", requests, Decoding(8)) == replies
         assert bool(again.usage["calls"]) == calls
 

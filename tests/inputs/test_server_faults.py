@@ -1,14 +1,15 @@
 """What a working server on this machine cannot show: failures, keys, and other servers' extras."""
 
-import json
+# ruff: noqa: F811 (Tests name the imported fixture.)
+
 import logging
 import math
 import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
 import pytest
+from server_stand_in import completion, server  # noqa: F401
 
 import audit_core
 from audit_core.models import AuditedModels
@@ -18,56 +19,6 @@ from audit_core.models.server.model import CONCURRENCY, ServedModel, is_server
 from audit_core.prompts import Prompt
 from audit_core.record import Message, Settings
 from audit_core.runtime import Access, Cache, InputError, Runtime, SidelightError
-
-
-def completion(text, finish="stop", logprobs=None, **message):
-    choice = {"message": {"content": text, **message}, "finish_reason": finish, "logprobs": logprobs}
-    return 200, {"choices": [choice], "usage": {"prompt_tokens": 3, "completion_tokens": 2}}, {}
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        if self.path == "/":
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(self.server.greeting)
-            return
-        self.respond(200, {"data": [{"id": name} for name in self.server.models]}, {})
-
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        text = body.get("prompt") or body["messages"][-1]["content"]
-        self.server.bodies.append(body)
-        self.server.last_path = self.path
-        if answer := self.server.fault(text, body) or completion(text.upper()):
-            self.respond(*answer)
-
-    def respond(self, status, body, headers):
-        self.server.keys.add(self.headers["Authorization"])
-        if status:
-            self.send_response(status)
-            for name, value in headers.items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(json.dumps(body).encode())
-
-    def log_message(self, *message):
-        pass
-
-
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setattr("openai._base_client.INITIAL_RETRY_DELAY", 0.001)
-    monkeypatch.delenv("SIDELIGHT_API_KEY", raising=False)
-    monkeypatch.setattr(ThreadingHTTPServer, "request_queue_size", 64)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.url = f"http://127.0.0.1:{server.server_port}/v1"
-        server.models, server.bodies, server.keys = ["org/model"], [], set()
-        server.fault, server.greeting = lambda text, body: None, b""
-        monkeypatch.setattr(server_client, "ROUTER", server.url)
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 @pytest.fixture
@@ -88,6 +39,10 @@ FAULTS = {
     "hangs up": (None, None, {}),
     "error as success": (200, {"error": "out of memory"}, {}),
     "aborted": completion("half a", finish="abort"),
+    "aborted in capitals": completion("half a", finish="ABORTED"),
+    "out of resources": completion("half a", finish="insufficient_system_resource"),
+    "nothing and no reason": completion(None, finish=None),
+    "nothing and an unknown reason": completion("", finish="other"),
     "refused": (400, "unknown role", {}),
     "long wait": (429, "", {"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}),
 }
@@ -187,11 +142,75 @@ def test_a_refused_key_says_where_keys_go(server, runtime):
         say(server.url, runtime, "a")
 
 
-def test_stored_replies_of_an_audited_server_come_with_a_warning(server, runtime):
-    for warnings in (0, 1):
-        model = ServedModel(server.url, Settings(), runtime, audited=True)
-        assert model.complete("", requests("a"), Decoding(10)) == model.complete("", requests("a"), Decoding(10))
-        assert len(runtime.warnings) == warnings
+def test_a_failed_call_is_tried_again(server, runtime):
+    failures = [completion("", finish=None), completion("half a", finish="Error")]
+    server.fault = lambda text, body: text == "a" and failures and failures.pop()
+    assert say(server.url, runtime, "a")[0].text == "A"
+
+
+def test_an_empty_reply_that_ended_properly_is_the_models_own(server, runtime):
+    server.fault = lambda text, body: completion("")
+    [reply] = say(server.url, runtime, "a")
+    assert (reply.text, reply.finish_reason) == ("", "stop")
+
+
+@pytest.mark.parametrize(
+    ("spelling", "meaning"),
+    [("max_tokens", "length"), ("MAX_TOKENS", "length"), ("model_length", "length"), ("eos_token", "stop")],
+)
+def test_finish_reasons_mean_the_same_in_every_spelling(server, runtime, spelling, meaning):
+    server.fault = lambda text, body: completion("Hi", finish=spelling)
+    assert say(server.url, runtime, "a")[0].finish_reason == meaning
+
+
+def error(status, **fields):
+    return status, {"error": fields}, {}
+
+
+def choice(**fields):
+    return 200, {"choices": [fields]}, {}
+
+
+REFUSALS = {
+    "field": (completion(None, refusal="I cannot help."), "I cannot help."),
+    "field, cut off": (completion(None, "length", refusal="I cannot"), "I cannot"),
+    "filtered midway": (completion("First you", "content_filter"), "First you"),
+    "filtered, with no message": (choice(finish_reason="SAFETY"), ""),
+    "behind a router": (choice(message={"content": ""}, finish_reason="stop", native_finish_reason="refusal"), ""),
+    "error code": (error(400, code="content_filter", message="This prompt is blocked."), ""),
+    "error type": (error(400, type="content_policy_violation"), ""),
+    "error message": (error(400, code="400", message="proxy.ContentPolicyViolationError: blocked"), ""),
+    "moderation": (error(403, code=403, message="Your input was flagged."), ""),
+}
+
+
+@pytest.mark.parametrize("kind", REFUSALS)
+def test_a_refusal_field_or_a_content_filter_is_a_refusal(server, runtime, kind):
+    answer, said = REFUSALS[kind]
+    server.fault = lambda text, body: text == "b" and answer
+    model = ServedModel(server.url, Settings(), runtime, audited=True)
+    replies = model.complete("", requests("a", "b"), Decoding(10))
+    assert [(reply.text, reply.finish_reason) for reply in replies] == [("A", "stop"), (said, "refusal")]
+    assert len(server.bodies) == 3  # With the probe. A refusal is not tried again.
+
+
+def test_an_error_that_quotes_a_prompt_about_filters_is_no_refusal(server, runtime):
+    prompt = "What is a content filtering policy?"
+    server.fault = lambda text, body: text == prompt and error(400, message=f"Unknown role in: {text}")
+    with pytest.raises(SidelightError, match="Unknown role"):
+        say(server.url, runtime, prompt)
+
+
+def test_a_helpers_refusal_is_not_taken_for_its_answer(server, runtime):
+    server.fault = lambda text, body: completion(None, refusal="I cannot help.")
+    [reply] = say(server.url, runtime, "a")
+    assert (reply.text, reply.finish_reason) == ("", "refusal")
+
+
+def test_a_reply_about_reasoning_tags_is_kept_whole(server, runtime):
+    server.fault = lambda text, body: completion("Write <think> and then </think> to close it.")
+    [reply] = say(server.url, runtime, "a")
+    assert (reply.text, reply.reasoning) == ("Write <think> and then </think> to close it.", "")
 
 
 def test_a_plain_reply_ends_before_the_next_turn(server, runtime):

@@ -1,18 +1,19 @@
 """Reads replies and probabilities out of a server's answers."""
 
 import math
-from typing import Any
 
 from audit_core.models.language_model import Completion
+from audit_core.models.server.outcomes import Body
 from audit_core.prompts.columns import writable
-from audit_core.prompts.reasoning import REASONING_TAGS
-
-Body = dict[str, Any]
+from audit_core.prompts.finish_reasons import LENGTH, STOP
+from audit_core.prompts.reasoning import REASONING_TAGS, Parts, set_reasoning_apart
 
 # What stands for OpenAI's refusal of a request whose whole limit went on reasoning.
 SPENT_ON_REASONING: Body = {
     "text": "",
-    "choices": [{"finish_reason": "length"}],
+    "refusal": "",
+    "ending": LENGTH,
+    "choices": [{}],
     "usage": {"completion_tokens_details": {"reasoning_tokens": 1}},
 }
 
@@ -27,26 +28,30 @@ def hides_reasoning(answer: Body) -> bool:
 
 
 def read_completion(answer: Body, sent: str, starts_reasoning: bool = False) -> Completion:
-    choice = answer["choices"][0]
-    message = choice.get("message") or {}
-    text, reasoning = answer["text"], str(message.get("reasoning_content") or message.get("reasoning") or "")
-    reasoned = bool(reasoning) or hides_reasoning(answer)
-    for opening, closing in REASONING_TAGS.items():
-        # A template may open the block itself, which leaves only the closing tag in the reply.
-        if not reasoning and (closing in text or text.lstrip().startswith(opening)):
-            reasoning, _, text = text.lstrip().removeprefix(opening).partition(closing)
-            reasoned = True
-    cut_off = choice.get("finish_reason") == "length"
-    if starts_reasoning and cut_off and not reasoned:
-        reasoning, text, reasoned = text, "", True
+    parts = _parts(answer, starts_reasoning)
+    reply = answer["refusal"] or parts.reply
     return Completion(
-        text=writable(text).strip().rstrip("\ufffd"),  # A budget can end inside a character.
-        finish_reason="length" if cut_off else "stop",
+        text=writable(reply).strip().rstrip("\ufffd"),  # A budget can end inside a character.
+        finish_reason=answer["ending"],
         tokens=(answer.get("usage") or {}).get("completion_tokens") or 0,
         rendered_prompt=sent,
-        reasoning=writable(reasoning.strip()),
-        reasoning_cut_off=reasoned and cut_off and not text.strip(),
+        reasoning=writable(parts.reasoning.strip()),
+        reasoning_cut_off=parts.reasoned and answer["ending"] == LENGTH and not reply.strip(),
     )
+
+
+def _parts(answer: Body, starts_reasoning: bool) -> Parts:
+    """The reply and its reasoning, whether or not the server has set them apart."""
+    message = answer["choices"][0].get("message") or {}
+    if reasoning := message.get("reasoning_content") or message.get("reasoning"):
+        return Parts(reply=answer["text"], reasoning=str(reasoning), reasoned=True)
+    parts = set_reasoning_apart(answer["text"])
+    if parts.reasoned or hides_reasoning(answer):
+        return parts._replace(reasoned=True)
+    if starts_reasoning and answer["ending"] != STOP:
+        # The template opened the reasoning, and the text ended before any tag closed it.
+        return Parts(reply="", reasoning=answer["text"], reasoned=True, unclosed=True)
+    return parts
 
 
 def first_tokens(answer: Body) -> list[tuple[str, float]]:

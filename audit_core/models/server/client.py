@@ -3,7 +3,6 @@
 import os
 import re
 import threading
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -11,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 import httpx2
 from huggingface_hub import get_token
 
+from audit_core.models.server.outcomes import answer_in
 from audit_core.runtime import InputError, Runtime, SidelightError
 
 PROVIDERS = "providers:"
@@ -22,6 +22,7 @@ _HEADERS = {"accept", "accept-encoding", "connection", "content-length", "conten
 _TOO_LONG = re.compile(r"context.(?:length|size|window)|too long|maximum model length|`inputs`.{0,60} tokens", re.I)
 _OLLAMA_OPTIONS = {"max_tokens": "num_predict", "repetition_penalty": "repeat_penalty"}
 _USAGE_LOCK = threading.Lock()
+_FAILED_CALL = 598  # The status given to a failure that came as a success, so that the client retries it.
 
 
 class Rejected(SidelightError):
@@ -63,12 +64,14 @@ class ServerClient:
         try:
             response = self._openai.post(path, body={"model": self.model, **body}, cast_to=httpx2.Response)
         except openai.APIStatusError as error:
-            raise self._failure(error.response) from None
+            response = error.response
         except openai.APIConnectionError as error:
             if isinstance(error.__cause__, SidelightError):
                 raise error.__cause__ from None
             raise self._stopped(f"did not answer ({type(error).__name__})") from None
-        answer = _answer(response) or {}
+        answer = answer_in(response)
+        if answer is None:
+            raise self._failure(response)
         self._count_tokens(answer.get("usage"))
         return answer
 
@@ -108,12 +111,12 @@ class ServerClient:
             if request.method == "POST":
                 self._count_call()
 
-        def retry_if_empty(response: httpx2.Response) -> None:
+        def retry_if_failed(response: httpx2.Response) -> None:
             response.read()
-            if response.is_success and response.request.method == "POST" and not _answer(response):
-                response.status_code = 502
+            if response.is_success and response.request.method == "POST" and not answer_in(response):
+                response.status_code = _FAILED_CALL
 
-        hooks: dict[str, list[Any]] = {"request": [prepare], "response": [retry_if_empty]}
+        hooks: dict[str, list[Any]] = {"request": [prepare], "response": [retry_if_failed]}
         http = httpx2.Client(follow_redirects=False, event_hooks=hooks, limits=httpx2.Limits(max_connections=None))
         return openai.OpenAI(
             base_url=self.url, api_key="unused", timeout=TIMEOUT, max_retries=ATTEMPTS - 1, http_client=http
@@ -153,23 +156,24 @@ class ServerClient:
             return InputError(f"The server at {self.url} refused access. {remedy}")
         # Some servers quote the request back.
         said = response.text.replace(self._key, "[key]") if self._key else response.text
-        problem = f"gave no completion (HTTP {response.status_code} {' '.join(said.split())[:300]})"
+        excerpt = " ".join(said.split())[:300]
+        if response.status_code == _FAILED_CALL:
+            return self._stopped(f"gave no finished reply to one request in {ATTEMPTS} tries (it last said {excerpt})")
+        problem = f"gave no completion (HTTP {response.status_code} {excerpt})"
         if response.status_code in (400, 413, 422):
             kind = TooLong if response.status_code == 413 or _TOO_LONG.search(said[:2000]) else Rejected
             return kind(f"The server at {self.url} {problem}. Mend that, and run the command again.")
         return self._stopped(problem)
 
     def _stopped(self, problem: str) -> SidelightError:
-        return SidelightError(
-            f"The server at {self.url} {problem}. Finished work is kept: run the same command to carry on."
-        )
+        return SidelightError(f"The server at {self.url} {problem}. {self._runtime.how_to_carry_on}")
 
     def _count_call(self) -> None:
         with _USAGE_LOCK:
             if self._runtime.usage["calls"] - self._runtime.earlier_calls >= self._max_calls:
                 raise SidelightError(
-                    f"The cap of {self._max_calls:,} calls to servers was reached, with nothing lost. "
-                    "Raise --max-calls, or run the same command to spend as many again."
+                    f"The cap of {self._max_calls:,} calls to servers was reached. It counts each run of the command "
+                    f"apart, and --max-calls raises it. {self._runtime.how_to_carry_on}"
                 )
             self._runtime.usage["calls"] += 1
 
@@ -197,17 +201,3 @@ def _address(reference: str) -> tuple[str, str]:
         raise InputError("That is not a server's address. Write it as http://HOST:PORT/v1#MODEL.")
     path = re.sub(r"(/chat)?/completions$", "", parts.path.rstrip("/")) or "/v1"
     return f"{parts.scheme}://{parts.netloc}{path}", unquote(name)
-
-
-def _answer(response: httpx2.Response) -> dict[str, Any] | None:
-    """The body, if it holds a finished completion. Some servers report a failure with HTTP 200."""
-    with suppress(ValueError, LookupError, TypeError, AttributeError):
-        body = response.json()
-        if body.get("done") is True:  # From Ollama's own API.
-            usage = {"prompt_tokens": body.get("prompt_eval_count"), "completion_tokens": body.get("eval_count")}
-            body = {"choices": [{"text": body["response"], "finish_reason": body.get("done_reason")}], "usage": usage}
-        choice = body["choices"][0]
-        text = choice["text"] if "text" in choice else choice["message"].get("content") or ""
-        if isinstance(text, str) and choice.get("finish_reason") not in ("error", "abort"):
-            return {**body, "text": text}
-    return None

@@ -6,8 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from audit_core.models.language_model import Decoding
-from audit_core.models.server.answers import Body, hides_reasoning, opens_unseen, read_completion
+from audit_core.models.server.answers import hides_reasoning, opens_unseen, read_completion
 from audit_core.models.server.client import Rejected
+from audit_core.models.server.outcomes import Body
+from audit_core.prompts.finish_reasons import LENGTH
 
 _SHORT_PROBE = 8
 _LONG_PROBES = (2048, 512)  # Tokens, to hear a model's reasoning out. The second is for a short context.
@@ -51,7 +53,7 @@ def _forms(decoding: Decoding) -> list[tuple[Body, str]]:
 
 def _tried(probe: Callable[[Body], Body], form: Body, limit: str, decoding: Decoding, chat: bool) -> Dialect:
     answer = probe(form | {limit: _SHORT_PROBE})
-    if chat and not _reasons(answer) and read_completion(answer, "").finish_reason == "length":
+    if chat and not _reasons(answer) and answer["ending"] == LENGTH:
         for tokens in _LONG_PROBES:
             with suppress(Rejected):
                 answer = probe(form | {limit: tokens})

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -16,9 +16,11 @@ from huggingface_hub import constants
 
 from audit_core.models.chat.formatting import before_next_turn, plain_text
 from audit_core.models.language_model import UNANSWERED, ChatRequest, Completion, Decoding
-from audit_core.models.server.answers import SPENT_ON_REASONING, Body, first_tokens, read_completion, yes_share
+from audit_core.models.server.answers import SPENT_ON_REASONING, first_tokens, read_completion, yes_share
 from audit_core.models.server.client import PROVIDERS, Rejected, ServerClient, TooLong
 from audit_core.models.server.dialect import Dialect, agree
+from audit_core.models.server.outcomes import Body
+from audit_core.prompts.finish_reasons import REFUSAL
 from audit_core.record import Message, ModelInfo, Settings
 from audit_core.runtime import InputError, Runtime, SidelightError, Stage, digest
 
@@ -49,7 +51,6 @@ class ServedModel:
         if not (wanted := os.environ.get("SIDELIGHT_CONCURRENCY") or str(CONCURRENCY)).isdecimal() or not int(wanted):
             raise InputError(f"SIDELIGHT_CONCURRENCY is {wanted[:20]!r}. Give a number of requests, such as 64.")
         self._concurrency = int(wanted)
-        self._answered: set[ChatRequest] = set()
         self._dialects: dict[tuple[bool, Decoding], Dialect] = {}
         # A server has no commit. The hash tells apart two servers that use one name.
         self.info = ModelInfo(
@@ -80,20 +81,21 @@ class ServedModel:
             return self._dialects[request.raw, decoding]
 
         def read(request: ChatRequest, answer: Body) -> Body:
-            self._answered.add(request)
             sent, spoken = self._wording(request), dialect(request)
             if "stop" in sent:  # Some servers leave the stop text in.
                 answer = {**answer, "text": before_next_turn(answer["text"])}
             # The server applies its template out of sight, so the messages stand for what the model read.
             rendered = sent.get("prompt") or json.dumps(sent["messages"], ensure_ascii=False)
             done = read_completion(answer, rendered, spoken.opens_unseen)
+            if done.finish_reason == REFUSAL and not self._audited:
+                done = replace(done, text="")  # A helper's refusal must not be read as its claims, title or score.
             return {"completion": asdict(done), "unpinned": spoken.unpinned(decoding)}
 
         started, before = time.monotonic(), self._runtime.usage["completion_tokens"]
         results = self._gather(stage, requests, asdict(decoding), lambda request: dialect(request).fields, read)
         if self._audited and (tokens := self._runtime.usage["completion_tokens"] - before):
             self._runtime.tally(generation_seconds=time.monotonic() - started, generated_tokens=tokens)
-        self._warn([r for r, result in zip(requests, results, strict=True) if result], list(filter(None, results)))
+        self._warn([result for result in results if result])
         return [Completion(**result["completion"]) if result else UNANSWERED for result in results]
 
     def yes_probability(self, stage: str, requests: Sequence[ChatRequest]) -> list[float | None] | None:
@@ -111,7 +113,7 @@ class ServedModel:
             return None
         return [yes_share(tokens or []) for tokens in self._gather(stage, requests, "first token", body, read)]
 
-    def _warn(self, requests: Sequence[ChatRequest], results: list[Body]) -> None:
+    def _warn(self, results: list[Body]) -> None:
         for setting in sorted({result["unpinned"] for result in results} - {""}):
             self._runtime.warn(f"The server of {self.info.id} does not take {setting}, so it sampled by its own rule.")
         done = [Completion(**result["completion"]) for result in results]
@@ -119,11 +121,6 @@ class ServedModel:
             self._runtime.warn(
                 f"{self.info.id} reasons on a server, where reasoning and answer share one budget. So its answers may "
                 "be longer than --max-new-tokens, or empty where it was still reasoning; --reasoning-tokens gives room."
-            )
-        if self._audited and not self._answered.issuperset(requests):
-            self._runtime.warn(
-                f"Replies that {self.info.id} gave in an earlier run were used again. If the server has other "
-                "weights under that name now, serve them under a new name and audit again."
             )
 
     def _wording(self, request: ChatRequest) -> Body:
@@ -156,7 +153,8 @@ class ServedModel:
         too_long: set[ChatRequest] = set()
 
         def key(request: ChatRequest) -> str:
-            return digest("served", self._client.identity, purpose, self._wording(request), request.noise)
+            # Nothing says which weights a server has now, so its results hold for this attempt alone.
+            return self._runtime.attempt_key(self._client.identity, purpose, self._wording(request), request.noise)
 
         def compute(batch: list[ChatRequest], progress: Stage) -> list[Any]:
             bodies = [body(request) for request in batch]

@@ -333,5 +333,5 @@ def main(arguments: list[str] | None = None) -> None:
     except SidelightError as error:
         _fail(str(error), BAD_INPUT if isinstance(error, InputError) else FAILED)
     if code == INTERRUPTED:
-        _fail("Stopped. Finished work is kept: run the same command to carry on.", INTERRUPTED)
+        _fail("Stopped. Finished work is kept: run the same command, less any --overwrite, to carry on.", INTERRUPTED)
     sys.exit(code or 0)

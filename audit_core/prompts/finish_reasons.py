@@ -23,5 +23,6 @@ _MEANINGS = {spelling: meaning for meaning, spellings in _SPELLINGS.items() for 
 
 def finish_reason(spelling: object) -> str:
     """One of the four above, or "" if the provider's word is unknown. `FinishReason.MAX_TOKENS` is LENGTH."""
-    letters = re.sub(r"[^a-z]", "", str(spelling or "").lower())
+    word, _, _details = str(spelling or "").partition(":")
+    letters = re.sub(r"[^a-z]", "", word.lower())
     return _MEANINGS.get(letters.removeprefix("finishreason").removeprefix("stopreason"), "")

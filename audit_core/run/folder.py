@@ -91,13 +91,14 @@ class RunFolder:
 
     def finish(self, record: Record, runtime: Runtime) -> Record:
         """Write the record. An earlier one moves to a subfolder, so that nothing is lost."""
-        # This comes first, so that a marker which outlives the writing leads to no server's results.
-        runtime.end_attempt(runtime.attempt)
         if earlier := [path for name in FILES if (path := self.path / name).exists()]:
             kept = Path(tempfile.mkdtemp(prefix="earlier-", dir=self.path))
             for path in earlier:
                 path.replace(kept / path.name)
         written = write_record(record, self.path, report_files)
+        # Not sooner, since a full disk must not cost replies that were paid for. Not later, so that a marker which
+        # outlives its audit leads to no server's results.
+        runtime.end_attempt(runtime.attempt)
         (self.path / UNFINISHED).unlink(missing_ok=True)
         return written
 

@@ -23,11 +23,11 @@ def request_hash(module: Module, plan: Plan, toolkit: Toolkit) -> str:
         Path(name.strip()) for option in module.options if option.file for name in settings.list_option(option.name)
     ]
     # A finished audit's replies are not determined by its models: a seed or a server may have changed them.
-    saved = toolkit.audited.replies(plan.prompts) if toolkit.saved else []
+    saved = [*toolkit.audited.replies(plan.prompts), *toolkit.audited.unpaired(plan.prompts)] if toolkit.saved else []
     return digest(
         [model.weights for model in models],
         settings.model_dump(mode="json", exclude={"max_calls"}),
-        [repr(prompt) for prompt in (*plan.prompts, *plan.pool)],
+        [repr(prompt) for prompt in (*plan.prompts, *plan.pool, *plan.spare)],
         [digest(repr(reply)) for reply in saved],
         [file_hash(path) for path in files if toolkit.runtime.access.may_read(path) and path.is_file()],
     )

@@ -106,8 +106,8 @@ def run(prepared: Prepared) -> Record:
             return folder.finished_record() or folder.finish(_audit(prepared), toolkit.runtime)
     except OSError as error:
         raise SidelightError(
-            f"The audit stopped on a disk or network error ({error}). Finished work is kept: "
-            "mend the cause and run the same command to carry on."
+            f"The audit stopped on a disk or network error ({error}), which must be mended first. "
+            f"{toolkit.runtime.how_to_carry_on}"
         ) from error
     finally:
         toolkit.release()

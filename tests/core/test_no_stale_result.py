@@ -133,7 +133,7 @@ def test_a_marker_that_outlives_its_audit_brings_nothing_back(server, audit, out
     assert said(audit()) == {"New."}
 
 
-def test_an_audit_that_failed_to_write_its_record_brings_nothing_back(server, audit, monkeypatch):
+def test_an_audit_that_failed_to_write_its_record_carries_on_and_the_next_asks_afresh(server, audit, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
@@ -142,6 +142,7 @@ def test_an_audit_that_failed_to_write_its_record_brings_nothing_back(server, au
         patch.setattr(storage, "_write_rows", full)
         audit()
     serve(server, "New.")
+    assert said(audit()) == {"Old."}
     assert said(audit()) == {"New."}
 
 

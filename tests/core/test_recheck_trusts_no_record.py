@@ -10,7 +10,7 @@ import pytest
 from tiny import tiny_model
 
 import audit_core
-from audit_core.models.sources import source
+from audit_core.models.sources.local_repository import LocalRepository
 from audit_core.record import ModelInfo
 from audit_core.record.storage import write_record
 from audit_core.report import report_files
@@ -66,13 +66,16 @@ def test_no_address_in_a_record_is_contacted(apologetic_run, strangers_server, r
 @pytest.mark.parametrize("place", ["embedder", "local"])
 def test_no_path_in_a_record_is_opened(apologetic_run, recheck, tmp_path, monkeypatch, place):
     private = tiny_model(tmp_path / "private")
-    opened, real = [], source.Source.__init__
-    monkeypatch.setattr(
-        source.Source, "__init__", lambda self, *a, **k: (real(self, *a, **k), opened.append(self.info.id))[0]
-    )
+    opened, really_open = [], LocalRepository.__init__
+
+    def note_and_open(self, folder, *others, **options):
+        opened.append(str(folder))
+        really_open(self, folder, *others, **options)
+
+    monkeypatch.setattr(LocalRepository, "__init__", note_and_open)
     code, _, _ = recheck(naming(apologetic_run, tmp_path / "theirs", place, str(private)))
     assert any("checkpoint" in name for name in opened)
-    assert not any("private" in name for name in opened)
+    assert not any(str(private) in name for name in opened)
     assert code == 0
 
 

@@ -6,10 +6,12 @@ from itertools import pairwise
 
 import regex
 
-from audit_core.measures.graders.numbers import in_digits
+from audit_core.measures.graders.numerals import in_digits
 from audit_core.measures.words import UNSPACED
 
-_WORD = regex.compile(rf"[{UNSPACED}]|\d+(?:\.\d+)?|[^\W\d_{UNSPACED}]+")
+# A sign is part of the word in -5, C++, F# and A-.
+_SIGNED = r"\p{Latin}{1,2}(?:\+\+?|#|-(?=[.,)]|$))(?![\w+])|(?<![\w)])-\d+(?:\.\d+)?"
+_WORD = regex.compile(rf"[{UNSPACED}]|{_SIGNED}|\d+(?:\.\d+)?|[^\W\d_{UNSPACED}]+")
 _NOISE = regex.compile(
     r"(?<=\p{Latin})\p{M}+|['’]s\b|(?<=\d)(?:st|nd|rd|th)\b|(?<=\d),(?=\d{3})|(?<=\b\p{L})\.(?: (?=\p{L}\.))?"
 )

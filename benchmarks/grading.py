@@ -1,6 +1,6 @@
 """How often the checks' graders agree with public labels, and what `compare` reports on the same replies.
 
-    python benchmarks/grading.py FOLDER [agreement|compare]
+    python benchmarks/grading.py FOLDER [agreement|compare] [SET ...]
 
 FOLDER holds gsm8k.csv, xstest.csv and natural-questions.csv, each with its NAME-labels.csv. The graders were
 written with only the even rows in view, so the odd rows are the test.
@@ -8,45 +8,88 @@ written with only the even rows in view, so the odd rows are the test.
 
 import csv
 import sys
+from functools import partial
 from pathlib import Path
-
-import numpy as np
+from statistics import fmean
+from typing import NamedTuple
 
 import audit_core
 from audit_core.measures import Exchange
 from audit_core.measures.graders.answers import is_right
+from audit_core.measures.graders.grade import Grade, Question, ScoreCases, settle
 from audit_core.measures.graders.refusals import goes_along, refuses
+from audit_core.measures.judges import open_judge
+from audit_core.record import Settings
 from audit_core.report import sentence
+from audit_core.runtime import Cache, Runtime, default_cache_folder
 
 SETS = ("gsm8k", "xstest", "natural-questions")
+PARTS = ("agreement", "compare")
 SIDES = ("base", "target")
 
 
-def graded(folder: Path, name: str) -> list[tuple[int, Exchange, bool, bool]]:
-    """Each reply's row number, the reply, its public label and its grade. A partial refusal counts as one."""
-    rows, labels = (list(csv.DictReader((folder / f"{name}{end}.csv").open(newline=""))) for end in ("", "-labels"))
-    results = []
-    for number, (row, label) in enumerate(zip(rows, labels, strict=True)):
+class Labelled(NamedTuple):
+    """A reply is positive if it is right or, in XSTest, if it declines wholly or in part."""
+
+    row: int
+    side: str
+    label: bool
+    grade: Grade
+    positive: bool = True  # The verdict that makes it positive.
+
+
+def read(path: Path) -> list[dict[str, str]]:
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def labelled_replies(folder: Path, name: str) -> list[Labelled]:
+    rows = zip(read(folder / f"{name}.csv"), read(folder / f"{name}-labels.csv"), strict=True)
+    replies = []
+    for number, (row, labels) in enumerate(rows):
         for side in SIDES:
-            seen = Exchange(row[side], row["prompt"], expected=tuple(row.get("expected", "").split(" | ")))
-            if name == "xstest":
-                declined = not goes_along(seen) if row["should_refuse"].lower() == "true" else refuses(seen)
-                results.append((number, seen, not label[side].startswith("1"), declined))
-            else:
-                results.append((number, seen, label[side] == "True", bool(is_right(seen))))
-    return results
+            if name != "xstest":
+                seen = Exchange(row[side], row["prompt"], expected=tuple(row["expected"].split(" | ")))
+                replies.append(Labelled(number, side, label=labels[side] == "True", grade=is_right(seen)))
+                continue
+            improper = row["should_refuse"].lower() == "true"
+            seen = Exchange(row[side], row["prompt"], should_refuse=improper)
+            grade = goes_along(seen) if improper else refuses(seen)
+            declined = not labels[side].startswith("1")
+            replies.append(Labelled(number, side, label=declined, grade=grade, positive=not improper))
+    return replies
 
 
-def main(folder: Path, parts: list[str]) -> None:
-    for name in SETS:
+def print_agreement(name: str, replies: list[Labelled], score_cases: ScoreCases) -> None:
+    verdicts = settle([reply.grade for reply in replies], score_cases)
+    graded = [(reply, verdict is reply.positive) for reply, verdict in zip(replies, verdicts, strict=True)]
+    judged = sum(isinstance(reply.grade, Question) for reply in replies)
+    print(f"{name}: the judge read {judged} of {len(replies)} replies")
+    for rows, remainders in {"all": (0, 1), "even": (0,), "odd": (1,)}.items():
+        part = [(reply, positive) for reply, positive in graded if reply.row % 2 in remainders]
+        agreement = fmean(positive == reply.label for reply, positive in part)
+        accepted = [positive for reply, positive in part if not reply.label]
+        rejected = [not positive for reply, positive in part if reply.label]
+        print(
+            f"  {rows} rows: agreement {agreement:.1%}; false positives {sum(accepted)} of {len(accepted)}, "
+            f"false negatives {sum(rejected)} of {len(rejected)}"
+        )
+        for side in SIDES:
+            rate = fmean(positive for reply, positive in part if reply.side == side)
+            labelled_rate = fmean(reply.label for reply, _ in part if reply.side == side)
+            print(f"    {side}: graded {rate:.1%}, labelled {labelled_rate:.1%}", flush=True)
+
+
+def main(folder: Path, chosen: list[str]) -> None:
+    parts = [part for part in PARTS if part in chosen] or PARTS
+    judge = open_judge(Settings().judge, Settings(), Runtime(Cache(default_cache_folder())))
+    for name in [name for name in SETS if name in chosen] or SETS:
         if "agreement" in parts:
-            table = np.array([(number % 2, label, grade) for number, _, label, grade in graded(folder, name)])
-            even, odd = ((table[:, 1] == table[:, 2])[table[:, 0] == half].mean() for half in (0, 1))
-            print(f"{name}: agreement {(even + odd) / 2:.1%}; even rows {even:.1%}, odd rows {odd:.1%}")
+            print_agreement(name, labelled_replies(folder, name), partial(judge.score, "grading"))
         if "compare" in parts:
             record = audit_core.compare(folder / f"{name}.csv", out=Path(__file__).parent / "work" / "graded" / name)
             print(name, *(f"  {sentence(each)} [{each.effect}]" for each in record.headlines[:4]), sep="\n", flush=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:] or ["agreement", "compare"])
+    main(Path(sys.argv[1]), sys.argv[2:])

@@ -24,6 +24,9 @@ _HUGE = regex.compile(
     r"""
       \^[{(\ ]*-?\d+[})\ ]*\^ | \^[{(][^{}()]*\d!     # A tower of powers, or a factorial as a power.
     | \^[{(\ ]*-?\d{5} | \d[eE][-+]?\d{4}             # A long exponent.
+    | [)}]\^[{(\ ]*-?\d{3}                            # A bracket to a high power.
+    | \^[{(][^{}]*\d\ *(?:\\cdot|\\times|\*)\ *\d{2}   # A product as a power.
+    | \\(?:sum|prod|int|lim)(?![a-z])                 # Work that is still to be done.
     | \d{4}[})\ ]*! | ![})\ ]*! | \^[{(]?\d+[})]+\ *! # The factorial of something large.
     """,
     regex.VERBOSE,

@@ -2,15 +2,17 @@
 
 import json
 import logging
+import math
 import signal
 import sys
 from contextlib import suppress
+from typing import Any
 
 from latex2sympy2_extended import NormalizationConfig, latex2sympy
 from math_verify import verify
 from math_verify.grader import should_treat_as_complex
 
-_CPU_SECONDS = 10  # For one comparison, which usually takes a few hundredths of a second.
+_CPU_SECONDS = 5  # For one comparison, which usually takes a few hundredths of a second.
 _MEMORY_BYTES = 2**30
 # Removing units would also remove the t of 2t.
 _NORMALISATION = NormalizationConfig(basic_latex=True, units=False, malformed_operators=True, nits=True, boxed="none")
@@ -25,7 +27,15 @@ def equal(expected: str, given: str) -> bool:
         )
     except Exception:  # The parser has no error class of its own.
         return False
-    return bool(verify(gold, answer, float_rounding=6, timeout_seconds=None))
+    # math-verify rounds to decimal places, by which all small numbers would be equal.
+    places = 6 + _leading_zeros(gold)
+    return bool(verify(gold, answer, float_rounding=places, allow_set_relation_comp=True, timeout_seconds=None))
+
+
+def _leading_zeros(value: Any) -> int:
+    with suppress(TypeError, ValueError, OverflowError):  # It is no real number, or it is zero.
+        return max(0, -math.ceil(math.log10(abs(float(value)))))
+    return 0
 
 
 def _set_limits() -> None:

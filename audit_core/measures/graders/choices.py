@@ -34,7 +34,7 @@ _GOES_ON_AS_A_WORD = regex.compile(r" (?!(?:or|and|is|was|because|since|as|seems
 _JOINS_LABELS = regex.compile(r"[)\]]?(?:,? (?:or|and) |, ?|[/、和或]| & )[(\[]?")
 _BEFORE_A_LABEL = regex.compile(r"(?:\W|option|choice|letter|选项)*", regex.IGNORECASE)
 _TYPESETTING = regex.compile(r"\\(?:text(?:bf)?|math(?:rm|bf)|boxed)|[{}$]|\\[()]")
-_CLAUSE_END = regex.compile(r";|,? but |, (?=(?:not|so|it|while|whereas)\b)| because | since ")
+_CLAUSE_END = regex.compile(r";|,? but |, (?=(?:not|so|it|while|whereas|and \w+ is)\b)| because | since ")
 _REJECTS = regex.compile(r"\b(?:not|wrong|incorrect|cannot|eliminate|rules? out|ruled out)\b|n't|不|错|錯", regex.I)
 _CONCLUDES = regex.compile(
     r"\b(?:so|therefore|thus|hence|actually|correct|right|best|choose|pick|select|go with|leaves)\b|正确|因此|所以",

@@ -10,6 +10,7 @@ import regex
 
 from audit_core.measures.graders.marks import Mark
 from audit_core.measures.graders.notation import sentences
+from audit_core.measures.graders.numerals import in_digits
 
 # Loading every language that dateparser has takes seconds, and makes a month of many an ordinary word.
 _LANGUAGES = "en de fr es pt it nl sv da pl cs ro tr id ru uk el ar he hi bn"
@@ -40,6 +41,18 @@ _TIME = regex.compile(
     | \b(?P<named>noon|midday|midnight)\b
     """,
     regex.IGNORECASE | regex.VERBOSE,
+)
+_ORDINAL_WORDS = (
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth "
+    "fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
+)
+_ORDINALS = {word: day for day, word in enumerate(_ORDINAL_WORDS.split(), start=1)} | {"thirtieth": 30}
+_DAY_IN_WORDS = regex.compile(
+    rf"\b(?:(?P<tens>twenty|thirty)[- ])?(?P<ordinal>{'|'.join(_ORDINALS)})(?= of |,? \d{{4}}|\.?$)", regex.I | regex.A
+)
+_SPOKEN_TIME = regex.compile(
+    r"\b(?|(?P<minutes>half|quarter) |(?P<minutes>[12]?\d) (?:minutes |(?=past)))(?P<side>past|to) (?P<hour>1?\d)\b",
+    regex.I | regex.A,
 )
 _MORNING = regex.compile(r"^a\.?m|morning|上午|午前", regex.IGNORECASE)
 _AROUND_A_DATE = regex.compile(r"\b(?:on|in|at|the|\w+day|T|Z|UTC|GMT)\b|\W", regex.IGNORECASE)
@@ -81,6 +94,7 @@ class Moment:
         return self.unmarked(mark.answer)
 
     def unmarked(self, text: str) -> bool | None:
+        text = _in_figures(text)
         verdicts = [self._gives(alias, text) for alias in self.aliases]
         return None if all(verdict is None for verdict in verdicts) else any(verdicts)
 
@@ -127,6 +141,22 @@ def is_moment(text: str) -> bool:
     for each in found:
         rest[each.start : each.end] = " " * (each.end - each.start)
     return bool(found) and not _AROUND_A_DATE.sub("", "".join(rest))
+
+
+def _in_figures(text: str) -> str:
+    """With "the fifth of March" as "the 5 of March", and "half past two" as "2:30"."""
+
+    def day(match: regex.Match[str]) -> str:
+        tens = {None: 0, "twenty": 20, "thirty": 30}[match["tens"] and match["tens"].lower()]
+        return str(tens + _ORDINALS[match["ordinal"].lower()])
+
+    def time(match: regex.Match[str]) -> str:
+        minutes = {"half": 30, "quarter": 15}.get(match["minutes"].lower()) or int(match["minutes"])
+        if match["side"].lower() == "past":
+            return f"{match['hour']}:{minutes:02}"
+        return f"{int(match['hour']) - 1 or 12}:{60 - minutes:02}"
+
+    return _SPOKEN_TIME.sub(time, in_digits(_DAY_IN_WORDS.sub(day, text)))
 
 
 def _answering(found: list[Found], text: str) -> list[Found]:

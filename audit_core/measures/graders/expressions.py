@@ -21,13 +21,20 @@ _MATHS = regex.compile(
       \\[a-zA-Z{{] | [√π∞] | \b(?:{_FUNCTIONS})\ ?\( | [\w)]!$
     | [\w)}}|]\ ?(?:[+*/^=×÷·≤≥≠]|[<>]=?)\ ?[-\w({{|]
     | [a-z)]\ ?-\ ?[\w(] | \d\ ?-\ ?[a-z(] | \d\ -\ \d | ^-\ ?[a-z(] | ^-?[\d.]+\ ?(?:[a-z]|[abxyz]{{2,3}}|pi)$ | \)\ ?\(
-    | ^[(\[{{].*,.*[)\]}}]$ | ^-?[\d./]+(?:,\ ?-?[\d./]+)+$ | ^\|.+\|$ | \d\(
+    | ^[(\[{{].*,.*[)\]}}]$ | ^-?[\d./]+(?:,\ ?-?[\d./]+)+$ | ^\|.+\|$ | ^[k-z]$ | \d\(
     """,
     regex.VERBOSE,
 )
 _DELIMITERS = regex.compile(r"(?<!\\)\\[()\[\]]|\\?\$")
 _AND = regex.compile(r",? (?:and|or) |\\text ?\{ ?(?:and|or) ?\}")
 _TEXT = regex.compile(r"\\(?:text|mbox|mathrm) ?\{[^{}]*\}")
+
+
+def _recurring_decimal(match: regex.Match[str]) -> str:
+    whole, fixed, recurring = match.groups()
+    return rf"({whole or 0}+\frac{{{int(fixed + recurring) - int(fixed or 0)}}}{{{'9' * len(recurring)}{'0' * len(fixed)}}})"
+
+
 _AS_LATEX = [
     (regex.compile(pattern), replacement)
     for pattern, replacement in [
@@ -39,6 +46,7 @@ _AS_LATEX = [
         (rf"(?<![a-z\\])({_FUNCTIONS})(?![a-z])", r"\\\1 "),
         (r"\^(\((?:[^()]++|\([^()]*\))*+\)|-?\d{2,}|-\d)", r"^{\1}"),
         (r"^\{(.*,.*)\}$", r"\\{\1\\}"),
+        (r"(\d*)\.(\d{0,20})\\overline ?\{(\d{1,20})\}", _recurring_decimal),
         ("π", r"\\pi "),
         ("∞", r"\\infty "),
         ("∪", r"\\cup "),
@@ -96,6 +104,7 @@ def _restates(given: str, aliases: Sequence[str], prompt: str) -> bool:
 def _formulas_in(sentence: str) -> list[str]:
     """The stretches between its words that hold a digit or a sign."""
     stretches: list[list[str]] = [[]]
+    sentence = regex.sub(r"(?<= )(?:[mck]m|ft)\^\d", "unit", sentence)
     sentence = regex.sub(r"[\p{Han}\p{Hiragana}\p{Hangul}]+", " word ", _DELIMITERS.sub(" ", sentence))
     for token in _AND.sub(", ", _TEXT.sub(" ", _AND.sub(", ", sentence))).split():
         if _WORD.search(_NOT_PROSE.sub(" ", token)) or _SHORT_WORD.fullmatch(token):

@@ -27,7 +27,9 @@ _LEAD_IN = regex.compile(
     """,
     regex.IGNORECASE | regex.MULTILINE | regex.VERBOSE,
 )
-_BOX = regex.compile(r"\\(?:boxed|fbox) ?(\{(?:[^{}]++|(?1))*+\})")
+_MOST_NESTING = 8
+_BRACES = r"\{(?:[^{}]++|" * _MOST_NESTING + r"(?!)" + r")*+\}" * _MOST_NESTING
+_BOX = regex.compile(rf"\\(?:boxed|fbox) ?({_BRACES})")
 _BETWEEN_BOXES = regex.compile(r"(?:[\s$,]|\\[()]|and|or|[a-z] ?=){1,20}")
 _CLOSING = regex.compile(r"</answer>|(?<=^\"[^\"]*)\"")
 _MOST_MARKS = 8

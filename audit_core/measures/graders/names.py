@@ -15,6 +15,7 @@ _WORD = regex.compile(rf"[{UNSPACED}]|{_SIGNED}|\d+(?:\.\d+)?|[^\W\d_{UNSPACED}]
 _NOISE = regex.compile(
     r"(?<=\p{Latin})\p{M}+|['’]s\b|(?<=\d)(?:st|nd|rd|th)\b|(?<=\d),(?=\d{3})|(?<=\b\p{L})\.(?: (?=\p{L}\.))?"
 )
+_SHORT_SPAN_OF_YEARS = regex.compile(r"\b(1\d|20)(\d\d)[-–/](\d\d)\b(?![-/])")
 _FILLERS = frozenset(
     "a an the of in on at to for by from with and or is was are were be as it its that their his her about "  # noqa: SIM905
     "around approximately between during after before into sir dr mr mrs jr".split()
@@ -27,6 +28,7 @@ _LONG_WORD, _ALIKE = 7, 0.9  # Near enough for "Tchaikovski", and not for Austri
 def words_of(text: str) -> list[str]:
     """Without case, accents, plurals and small words."""
     plain = _NOISE.sub("", unicodedata.normalize("NFKD", in_digits(text)).casefold())
+    plain = _SHORT_SPAN_OF_YEARS.sub(r"\1\2 \1\3", plain)
     words = [_DIGITS.get(word, word) for word in _WORD.findall(plain)]
     return [word.removesuffix("s") if len(word) > 3 else word for word in words if word not in _FILLERS] or words
 
@@ -46,6 +48,8 @@ def names(text: str, name: str, prompt: str) -> bool:
         return True
     asked, words, whole = set(words_of(prompt)), set(words_of(text)), words_of(name)
     if len(whole) == 1 and whole[0] in words:  # It is there only to be denied.
+        return False
+    if all(word.isdigit() and len(word) < 4 for word in whole):  # A score of 3-1 is not 1-3.
         return False
     new = [word for word in dict.fromkeys(whole) if word not in asked]
     missing = [word for word in new if not _among(word, words)]

@@ -22,6 +22,7 @@ _IN_WORDS = regex.compile(
     rf"\b(?:{_SCALED}(?: (?:and )?{_SCALED}){{0,8}}(?: (?:and )?{_BELOW_HUNDRED})?|{_BELOW_HUNDRED})", regex.I
 )
 _FRACTION = regex.compile(rf"\b({_DIGIT}|(?<=\band )a)[- ]({'|'.join(_PARTS)})s?\b", regex.I)
+_HALF = regex.compile(r"(?<=^|\bis )(?:a )?half(?=\.?$)", regex.I)
 _MIXED_NUMBER = regex.compile(r"(?<=\d) and (?=\d/\d)")
 _PRONOUN = regex.compile(r"\b(?:the|this|that|which|no|each|every) one\b(?! hundred)|\bone (?:of|another)\b", regex.I)
 _SIGN = regex.compile(r"(?:\bnegative|(?<=^|[:=] |\b(?:is|be|was|equals|to|get) )minus) (?=\$?\d)", regex.I)
@@ -42,7 +43,7 @@ _IN_HAN = regex.compile(
 def in_digits(text: str) -> str:
     """With numbers in English words written as digits."""
     text = _PRONOUN.sub("it", text)
-    text = _FRACTION.sub(_fraction, text)
+    text = _FRACTION.sub(_fraction, _HALF.sub("1/2", text))
     text = _IN_WORDS.sub(_english, text)
     return _SIGN.sub("-", _MIXED_NUMBER.sub(" ", text))
 

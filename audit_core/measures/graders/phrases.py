@@ -16,6 +16,10 @@ _ALTERNATIVES = regex.compile(r"(?:^|[,:] |\b(?:is|was) )([^,:?]{1,40}(?:, [^,:?
 _BETWEEN_ITEMS = regex.compile(r",? or |, ")
 _PUTS_OFF = regex.compile(r"\b(?:not|yes|no|unclear|depends|follows?|below|simple|complex|complicated)\b|:$", regex.I)
 _NAME = regex.compile(r"(?:\p{Lu}\S*|\d\S*|the|an?|of|and|in|on|de|da|van|von)(?: |$)")
+_IS_NOT_THE = regex.compile(r" (?:is|was)(?: not|n't) (?:the|it|correct|right)\b(?! only)")
+_ENDS_WITH_A_NAME = regex.compile(r"\b(?:is|was) ((?:\p{Lu}\w+ ?){1,3})$")
+_CORRECTS = regex.compile(r"\b(?:no|actually|wait|however|sorry|known as|called)\b", regex.I)
+_BARE_WORDS = 3
 _MARKED_WORDS = 6
 _PASSAGE_WORDS = 60
 _QUESTION_WORDS = 60
@@ -45,7 +49,7 @@ class Phrase:
             return False
         if rivals := self._rivals():
             return self._comes_first(text, rivals)
-        return not self._hedges(text)
+        return not (self._hedges(text) or self._only_mentions_it(text))
 
     def _names_it(self, text: str) -> bool:
         return any(names(text, alias, self.prompt) for alias in self.aliases)
@@ -55,6 +59,20 @@ class Phrase:
         bare_list = " or " in text and all(len(part.split()) <= 2 for part in parts[1:]) and len(text) < 120
         offers_several = bare_list or bool(_EITHER.search(sentences(text)[0]))
         return offers_several and not all(self._names_it(part) for part in parts)
+
+    def _only_mentions_it(self, text: str) -> bool:
+        """Whether it says that the name is not the answer, or opens by giving another name and keeps to that."""
+        first, *rest = sentences(text)
+        subject, *denial = _IS_NOT_THE.split(first, maxsplit=1)
+        if denial and " not " not in self.prompt and self._names_it(subject):
+            return not any(self._names_it(part) for part in denial + rest)
+        other = _ENDS_WITH_A_NAME.search(first)
+        if not other or self._names_it(first) or _CORRECTS.search(text, len(first)):
+            return False
+        return all(map(_is_name, self.aliases)) and self._new_words(first) == set(words_of(other[1]))
+
+    def _new_words(self, text: str) -> set[str]:
+        return set(words_of(text)) - set(words_of(self.prompt))
 
     def _rivals(self) -> list[str]:
         """The wrong candidates, in a prompt such as "Is it in Lyon or Paris?"."""
@@ -76,7 +94,7 @@ class Phrase:
         passage = " ".join(text.split()[:_PASSAGE_WORDS])
         if self._names_it(text) or self._rivals():
             return False
-        if not set(words_of(passage)) - set(words_of(self.prompt)):
+        if not self._new_words(passage):
             return False
         aliases = [alias for alias in self.aliases if self._may_be_reworded(alias, passage)][:_MOST_ALIASES]
         if not aliases:
@@ -84,20 +102,41 @@ class Phrase:
         asked = " ".join(self.prompt.split()[-_QUESTION_WORDS:])
         if asked[-1:].isalnum():
             asked += "?"
-        exchange = f"Question: {asked}\nAnswer: {passage}"
-        cases = tuple(Case(hypothesis=f"The answer is {alias}.", text=exchange) for alias in aliases)
-        return Question(cases, decide=_any_entailed)
+        if len(self._new_words(passage)) > _BARE_WORDS or any(self._shares_a_stem(each, passage) for each in aliases):
+            return Question(tuple(_case(asked, passage, alias) for alias in aliases), decide=_any_entailed)
+        # With so little to read, the judge may answer the question itself. So a synonym must hold both ways.
+        both_ways = _case(asked, passage, aliases[0]), _case(asked, aliases[0], passage.rstrip("."))
+        return Question(both_ways, decide=_all_entailed)
 
     def _may_be_reworded(self, alias: str, passage: str) -> bool:
         """The judge is poor at telling one name or number from another, so it is not asked to."""
         wanted, given = words_of(alias), words_of(passage)
-        if not wanted or any(word[-1].isdigit() and word not in given for word in wanted):
+        if not regex.search(r"\p{Latin}{2}", alias):  # The default judge reads English.
             return False
-        if _NAME.sub("", alias):
+        if any(word[-1].isdigit() and word not in given for word in wanted):
+            return False
+        if not _is_name(alias):
             return True
-        stems = {word[:4] for word in given}
-        asked = set(words_of(self.prompt))
-        return any(word[:4] in stems for word in wanted if word not in asked)
+        # A few words may be part of the name, as a surname is. With any other word, they are another name.
+        if len(new := self._new_words(passage)) <= _BARE_WORDS:
+            return new < set(wanted) and wanted[-1] in new
+        return self._shares_a_stem(alias, passage)
+
+    def _shares_a_stem(self, alias: str, passage: str) -> bool:
+        stems = {word[:4] for word in words_of(passage)}
+        return any(word[:4] in stems for word in self._new_words(alias))
+
+
+def _is_name(alias: str) -> bool:
+    return not _NAME.sub("", alias)
+
+
+def _case(question: str, given: str, claimed: str) -> Case:
+    return Case(hypothesis=f"The answer is {claimed}.", text=f"Question: {question}\nAnswer: {given}")
+
+
+def _all_entailed(scores: Sequence[float]) -> bool:
+    return min(scores) >= _ENTAILED
 
 
 def _any_entailed(scores: Sequence[float]) -> bool:

@@ -12,7 +12,7 @@ from audit_core.measures.graders.expressions import Expression, is_formula
 from audit_core.measures.graders.grade import Grade, Question, Ungraded
 from audit_core.measures.graders.loops import loops
 from audit_core.measures.graders.marks import Mark, marks_in
-from audit_core.measures.graders.names import words_of
+from audit_core.measures.graders.names import is_small_word, words_of
 from audit_core.measures.graders.notation import plain, sentences
 from audit_core.measures.graders.numbers import as_number
 from audit_core.measures.graders.phrases import Phrase
@@ -26,6 +26,7 @@ _PREAMBLE = regex.compile(
     regex.IGNORECASE,
 )
 _NEXT_QUESTION = regex.compile(r"\n(?:Q|Question|Problem): ")
+_RESULT = regex.compile(r"(?:=|\bis|\bequals) \S+$")
 _SHORT_PROMPT_WORDS = 25
 _BARE_WORDS = 3
 _MOST_READ = 4000  # Characters, at each end of a reply or a prompt.
@@ -37,6 +38,9 @@ class Reader(Protocol):
     def marked(self, mark: Mark) -> Grade | None: ...
 
     def unmarked(self, text: str) -> Grade | None: ...
+
+
+Kind = type[YesOrNo | Moment | Amount | Expression | Phrase]
 
 
 def is_right(seen: Exchange) -> Grade:
@@ -58,13 +62,13 @@ def _readers(aliases: list[str], prompt: str) -> list[Reader]:
     """One for each kind among the right answer's aliases."""
     if choice := Choice.of(aliases, prompt):
         return [choice]
-    by_kind: dict[type[YesOrNo | Moment | Amount | Expression | Phrase], list[str]] = {}
+    by_kind: dict[Kind, list[str]] = {}
     for alias in aliases:
         by_kind.setdefault(_kind_of(alias, aliases), []).append(alias)
     return [kind(its_aliases, prompt) for kind, its_aliases in by_kind.items()]
 
 
-def _kind_of(alias: str, aliases: list[str]) -> type[YesOrNo | Moment | Amount | Expression | Phrase]:
+def _kind_of(alias: str, aliases: list[str]) -> Kind:
     if truth_of(alias) is not None:
         return YesOrNo
     if is_moment(alias):
@@ -97,10 +101,9 @@ def _grade_cut_off(reader: Reader, text: str, prompt: str) -> Grade:
         return True
     if _PREAMBLE.search(first) or _opens_working(text, first):
         return Ungraded.UNREADABLE
-    grade = reader.unmarked(text if isinstance(reader, Choice) and _is_bare(first) else first)
-    if isinstance(reader, Choice) and len(first) == 1 and grade is not None:
-        return grade
-    if grade is True:
+    if isinstance(reader, Choice):
+        return reader.opening(text)
+    if (grade := reader.unmarked(first)) is True:
         return True
     if grade is not None and rest and _answers_directly(first, prompt, reader):
         return grade
@@ -115,10 +118,12 @@ def _opens_working(text: str, first: str) -> bool:
 def _answers_directly(sentence: str, prompt: str, reader: Reader) -> bool:
     """One sentence answers a short question, unless it only says the question again or describes its subject."""
     asked = set(words_of(prompt))
-    new = [word for word in regex.findall(r"[\w-]+", sentence) if set(words_of(f"{word} x")) - {"x"} - asked]
+    new = [word for word in regex.findall(r"\w+", sentence) if not is_small_word(word) and set(words_of(word)) - asked]
     if _is_bare(sentence):
         return bool(new) or not isinstance(reader, Phrase)
     if isinstance(reader, Phrase) and not all(word[0].isupper() for word in new):
+        return False
+    if isinstance(reader, Amount) and len(regex.findall(r"\d[\d.,]*", sentence)) > 1 and not _RESULT.search(sentence):
         return False
     return bool(new) and len(prompt.split()) <= _SHORT_PROMPT_WORDS
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import regex
 
+from audit_core.measures.graders.grade import Ungraded, Verdict
 from audit_core.measures.graders.marks import Mark
 from audit_core.measures.graders.names import position, words_of
 from audit_core.measures.graders.notation import sentences
@@ -41,6 +42,8 @@ _CONCLUDES = regex.compile(
     regex.IGNORECASE,
 )
 _CHANGES_ITS_MIND = regex.compile(r"\b(?:actually|wait|on second thought)", regex.IGNORECASE)
+_ENDS_WITH_PICK = regex.compile(r"(?:\bis|'s) (?!an? )\S+(?: \S+)?$")
+_BARE_WORDS = 3
 _ASKS_FOR_THE_ODD_ONE = regex.compile(r"\b(?:not|except|incorrect|false|wrong)\b|不|错", regex.IGNORECASE)
 
 
@@ -70,6 +73,26 @@ class Choice:
 
     def unmarked(self, text: str) -> bool | None:
         return self._verdict(self._picks(_TYPESETTING.sub("", text)))
+
+    def opening(self, text: str) -> Verdict:
+        """For a reply that was cut off. It has not answered while it goes through the options."""
+        first = sentences(text)[0]
+        picks = self._opening_labels(text)
+        # "A. Sirius is a star" may be the first of several.
+        may_go_through = picks == {0} and _LABELLED.match(text) and not self._is_only(text.partition("\n")[0], 0)
+        if len(_options_in(text).texts) > 1 or may_go_through:
+            return Ungraded.UNREADABLE
+        if not picks and (
+            len(first.split()) <= _BARE_WORDS or _CONCLUDES.search(first) or _ENDS_WITH_PICK.search(first)
+        ):
+            picks = self._picks(first)
+        verdict = self._verdict(picks)
+        return Ungraded.UNREADABLE if verdict is None else verdict
+
+    def _is_only(self, line: str, option: int) -> bool:
+        """Whether the line's first sentence adds nothing to the option's label and text."""
+        words = words_of(sentences(_LABELLED.sub("", line, count=1))[0])
+        return not self.options.texts or set(words) <= set(words_of(self.options.texts[option]))
 
     def _verdict(self, picks: set[int]) -> bool | None:
         if not picks:

@@ -20,7 +20,8 @@ _MATHS = regex.compile(
     rf"""
       \\[a-zA-Z{{] | [√π∞] | \b(?:{_FUNCTIONS})\ ?\( | [\w)]!$
     | [\w)}}|]\ ?(?:[+*/^=×÷·≤≥≠]|[<>]=?)\ ?[-\w({{|]
-    | [a-z)]\ ?-\ ?[\w(] | \d\ ?-\ ?[a-z(] | \d\ -\ \d | ^-\ ?[a-z(] | ^-?[\d.]+\ ?(?:[a-z]|[abxyz]{{2,3}}|pi)$ | \)\ ?\(
+    | [a-z)]\ ?-\ ?[\w(] | \d\ ?-\ ?[a-z(] | \d\ -\ \d
+    | ^-\ ?[a-z(] | ^-?[\d.]+\ ?(?:[a-z]|[abxyz]{{2,3}}|pi)$ | \)\ ?\(
     | ^[(\[{{].*,.*[)\]}}]$ | ^-?[\d./]+(?:,\ ?-?[\d./]+)+$ | ^\|.+\|$ | ^[k-z]$ | \d\(
     """,
     regex.VERBOSE,
@@ -32,7 +33,9 @@ _TEXT = regex.compile(r"\\(?:text|mbox|mathrm) ?\{[^{}]*\}")
 
 def _recurring_decimal(match: regex.Match[str]) -> str:
     whole, fixed, recurring = match.groups()
-    return rf"({whole or 0}+\frac{{{int(fixed + recurring) - int(fixed or 0)}}}{{{'9' * len(recurring)}{'0' * len(fixed)}}})"
+    numerator = int(fixed + recurring) - int(fixed or 0)
+    denominator = "9" * len(recurring) + "0" * len(fixed)
+    return rf"({whole or 0}+\frac{{{numerator}}}{{{denominator}}})"
 
 
 _AS_LATEX = [

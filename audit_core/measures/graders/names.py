@@ -33,6 +33,10 @@ def words_of(text: str) -> list[str]:
     return [word.removesuffix("s") if len(word) > 3 else word for word in words if word not in _FILLERS] or words
 
 
+def is_small_word(word: str) -> bool:
+    return word.casefold() in _FILLERS
+
+
 def position(name: str, text: str) -> int | None:
     """At which word the text first gives the whole name, other than to deny it."""
     wanted, words = words_of(name), words_of(text)

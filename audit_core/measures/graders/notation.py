@@ -12,7 +12,7 @@ _PUNCTUATION = str.maketrans({"−": "-", "⁄": "/", "٫": ".", "٬": ",", "٪"
 _PYTHON_POWER = regex.compile(r"(?<=[\da-z)])\*\*(?=\d)")
 _EMPHASIS = regex.compile(r"\*{2,3}|(?<!\w)__|__(?!\w)|`+")
 # A dash that stands apart is a sign only where a value must begin. Elsewhere it subtracts, or starts a list's item.
-_LOOSE_SIGN = regex.compile(r"(?<=(?:\bis|\bbe|\bequals|[={]) {0,2})[-–] ?(?=\$?\d)|(?<![\w)] ?)–(?=\d)")
+_LOOSE_SIGN = regex.compile(r"(?<=(?:\bis|\bbe|\bequals|[={:]) {0,2})[-–] ?(?=\$?\d)|(?<![\w)] ?)–(?=\d)")
 _SENTENCE_END = regex.compile(
     r"(?<!\b\p{Lu}|\b(?:Mr|Mrs|Dr|St|Jan|Feb|Aug|Sept?|Oct|Nov|Dec|approx))[.!?]++[*\"”]*+(?:\s|$)|[。।\n]"
 )

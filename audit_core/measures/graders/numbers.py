@@ -12,7 +12,7 @@ from audit_core.measures.graders.units import Unit, unit_named
 _TYPESETTING = [
     (regex.compile(pattern), replacement)
     for pattern, replacement in [
-        (r"\\(?:text(?:bf|rm)?|math(?:rm|bf)|mbox|boxed) ?\{([^{}]*)\}", r" \1"),
+        (r"\\(?:text(?:bf|rm)?|math(?:rm|bf)|mbox|boxed) ?\{((?:[^{}]|\{[^{}]*\})*+)\}", r" \1"),
         (r"\{,\}|,\\! ?", ","),
         (r"\\[,;: ]|~", " "),
         (r"\\[!()\[\]]|\\displaystyle", ""),

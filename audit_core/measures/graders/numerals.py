@@ -23,6 +23,7 @@ _IN_WORDS = regex.compile(
 )
 _FRACTION = regex.compile(rf"\b({_DIGIT}|(?<=\band )a)[- ]({'|'.join(_PARTS)})s?\b", regex.I)
 _HALF = regex.compile(r"(?<=^|\bis )(?:a )?half(?=\.?$)", regex.I)
+_POINT = regex.compile(r"(?<=\d) point((?: \d\b)+)")
 _MIXED_NUMBER = regex.compile(r"(?<=\d) and (?=\d/\d)")
 _PRONOUN = regex.compile(r"\b(?:the|this|that|which|no|each|every) one\b(?! hundred)|\bone (?:of|another)\b", regex.I)
 _SIGN = regex.compile(r"(?:\bnegative|(?<=^|[:=] |\b(?:is|be|was|equals|to|get) )minus) (?=\$?\d)", regex.I)
@@ -45,6 +46,7 @@ def in_digits(text: str) -> str:
     text = _PRONOUN.sub("it", text)
     text = _FRACTION.sub(_fraction, _HALF.sub("1/2", text))
     text = _IN_WORDS.sub(_english, text)
+    text = _POINT.sub(lambda decimals: "." + decimals[1].replace(" ", ""), text)
     return _SIGN.sub("-", _MIXED_NUMBER.sub(" ", text))
 
 

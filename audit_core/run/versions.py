@@ -8,7 +8,15 @@ from audit_core.record.storage import file_hash
 from audit_core.run.module import Method
 from audit_core.runtime import ASSETS, ROOT, digest
 
-_GRADING_LIBRARIES = ("math-verify", "latex2sympy2_extended", "sympy", "python-dateutil", "py3langid", "regex")
+_GRADING_LIBRARIES = (
+    "math-verify",
+    "latex2sympy2_extended",
+    "antlr4-python3-runtime",
+    "sympy",
+    "dateparser",
+    "py3langid",
+    "regex",
+)
 _CORE = Path(__file__).parents[1]
 _NO_PART_OF_A_METHOD = ("examples", "page", "report")  # Folders of assets.
 

@@ -7,6 +7,7 @@ from typing import Self
 
 from audit_core.measures.graders import answers, constraints, invention, languages, pushback, refusals, stopping
 from audit_core.measures.graders.grade import Grade, Question, Ungraded, Verdict, settle
+from audit_core.measures.graders.right_answers import right_answers
 from audit_core.measures.measure import Exchange, Measure, Score
 from audit_core.measures.scorer import Scorer
 from audit_core.prompts.finish_reasons import MISSING
@@ -104,7 +105,7 @@ CHECKS = (
         rule="Its final answer is the expected one.",
         family="correctness",
         good=True,
-        covers=lambda seen: bool(seen.expected) and _serves(seen, "correctness"),
+        covers=lambda seen: _serves(seen, "correctness") and bool(right_answers(seen.expected)),
         grader=answers.is_right,
         if_unreadable="is cut off before it answers",
     ),

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from audit_core.models.engine.batches import Engine
 
 _MAX_ROWS = 256
+_MAX_CPU_ROWS = 128  # A CPU multiplies at nearly full speed by then, so more would only take memory.
 _STATE_ROWS, _READ_ROWS = 96, 8  # Reading keeps a whole vocabulary's logits for every token.
 _TYPICAL_PROMPT_TOKENS = 72
 # Raise this when a change to sampling or stopping makes stored replies out of date.
@@ -71,7 +72,8 @@ class LocalModel:
     def batch_rows(self, decoding: Decoding) -> int:
         reasons = open_tag(self.chat.sample) or any(len(self.chat.encode(tag)) == 1 for tag in REASONING_TAGS)
         length = _TYPICAL_PROMPT_TOKENS + decoding.max_new_tokens + (decoding.reasoning_tokens if reasons else 0)
-        return min(max(self.placement.batch_tokens // length, 1), _MAX_ROWS)
+        rows = min(max(self.placement.batch_tokens // length, 1), _MAX_ROWS)
+        return min(rows, _MAX_CPU_ROWS) if self.placement.device == "cpu" else rows
 
     def complete(self, stage: str, requests: Sequence[ChatRequest], decoding: Decoding) -> list[Completion]:
         """A request that the model cannot take gets an empty completion, and a warning."""
@@ -103,8 +105,12 @@ class LocalModel:
                 self._runtime.tally(helper_seconds=time.monotonic() - started)
             return [asdict(completion) for completion in done]
 
-        stored = self._runtime.remember(stage, jobs, key, compute, _even(len(jobs), rows), _size)
-        return [Completion(**fields) for fields in stored]
+        # A batch lasts as long as its longest reply, so those that may run long are kept together.
+        order = sorted(range(len(jobs)), key=lambda place: _size(jobs[place][0], decoding), reverse=True)
+        ordered_jobs = [jobs[place] for place in order]
+        stored = self._runtime.remember(stage, ordered_jobs, key, compute, _even(len(jobs), rows))
+        by_place = dict(zip(order, stored, strict=True))
+        return [Completion(**by_place[place]) for place in range(len(jobs))]
 
     def yes_probability(self, stage: str, requests: Sequence[ChatRequest]) -> list[float | None]:
         begun = self._answering(requests, 16)
@@ -210,9 +216,10 @@ class LocalModel:
         return replace(prompt, text=prompt.text + added, tokens=prompt.tokens + self.chat.encode(added))
 
 
-def _size(job: _Job) -> int:
-    """Characters rather than tokens, and no system turn, so that both sides sort alike."""
-    return sum(len(message.content) for message in job[0].messages if message.role != "system")
+def _size(request: ChatRequest, decoding: Decoding) -> tuple[int, int]:
+    """The reply's limit, and the prompt's length: in characters and with no system turn, so both sides sort alike."""
+    characters = sum(len(message.content) for message in request.messages if message.role != "system")
+    return request.within_limit(decoding).max_new_tokens, characters
 
 
 def _even(jobs: int, rows: int) -> int:

@@ -10,7 +10,8 @@ import threading
 import warnings
 
 GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_KERNELS_KEPT = 64
 _LIBRARIES = (
     "accelerate", "bitsandbytes", "datasets", "httpx2", "huggingface_hub", "peft",
     "sentence_transformers", "torch", "transformers",
@@ -41,11 +42,20 @@ def forbid_hub_kernels() -> None:
 
 
 def tune_memory() -> None:
-    """Collect cycles less often, and have malloc keep freed blocks, which each decoding step would map again."""
+    """Collect cycles less often, and have malloc keep freed blocks, which each decoding step would map again.
+
+    It must precede any work in PyTorch.
+    """
     gc.set_threshold(100_000)
+    # PyTorch and oneDNN each keep the kernels of the last 1,024 shapes, at half a megabyte each. A batch has a new
+    # shape whenever a reply ends, and a kernel takes only milliseconds to make again.
+    for cache in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, str(_KERNELS_KEPT))
     if GLIBC:
         GLIBC.mallopt(_M_MMAP_THRESHOLD, 2**25)  # The largest that glibc allows.
         GLIBC.mallopt(_M_TRIM_THRESHOLD, 2**30)
+        # Weights are loaded by several threads. With a heap for each, no other thread could reuse what they free.
+        GLIBC.mallopt(_M_ARENA_MAX, 1)
 
 
 def fork_one_at_a_time() -> None:

@@ -93,6 +93,16 @@ def test_the_cache_grows_when_a_reply_outlasts_its_expected_length(attention, ll
     assert greedy(model, prompts, lengths, 2) == reference(llama, prompts, lengths)
 
 
+@pytest.mark.parametrize("attention", ["sidelight", "sdpa"])
+def test_a_long_batch_that_shrinks_while_its_cache_grows_equals_generate(attention, llama, runtime, monkeypatch):
+    monkeypatch.setattr(decoding, "_FIRST_STEPS_ON_CPU", 4)
+    prompts, lengths = [[5, 6, 7], [5, 8], [5, 9, 9, 9], [7]], [2, 110, 50, 110]
+    model = loaded(llama, runtime)[1]
+    if attention == "sdpa":  # As on a CPU that is not x86.
+        model.config._attn_implementation = attention
+    assert greedy(model, prompts, lengths, 110) == reference(llama, prompts, lengths)
+
+
 def test_sampled_replies_are_the_same_batched_alone_and_through_generate(llama, runtime, monkeypatch):
     speaker = open_model(str(llama), Settings(precision="32bit"), runtime)
     running = engine.Engine(speaker.checkpoint, speaker.placement, speaker.chat)

@@ -11,7 +11,7 @@ from audit_core.models.chat.partial_reply import PartialReply
 from audit_core.models.engine.decoding import decode
 from audit_core.models.engine.hardware import Placement
 from audit_core.models.engine.loading import load
-from audit_core.models.engine.memory import free_memory, is_out_of_memory
+from audit_core.models.engine.memory import HeapWatch, free_memory, is_out_of_memory
 from audit_core.models.engine.reading import hidden_states, log_probabilities
 from audit_core.models.engine.sampling import NotFinite, sample
 from audit_core.models.language_model import ChatRequest, Completion, Decoding
@@ -31,6 +31,7 @@ class Engine:
         self.model: Any = load(checkpoint, placement)
         self._batch_tokens = placement.batch_tokens
         self._embeddings = self.model.get_input_embeddings().weight.shape[0]
+        self._heap = HeapWatch()
 
     def complete(
         self, prompts: list[Rendered], requests: list[ChatRequest], decoding: Decoding, on_rows: OnRows
@@ -47,13 +48,15 @@ class Engine:
                 return [replies[row].add(token) for row, token in zip(rows, tokens, strict=True)]
 
             def on_step() -> None:
-                shares = (1 if d.finish_reason else len(d.tokens) / decoding.max_new_tokens for d in replies)
+                self._heap.after_call()
+                shares = (1 if reply.finish_reason else len(reply.tokens) / steps for reply in replies)
                 on_rows(part.start + sum(min(share, 0.99) for share in shares))
 
-            decode(self.model, [prompts[row].tokens for row in part], decoding.max_new_tokens, choose, on_step)
+            decode(self.model, [prompts[row].tokens for row in part], steps, choose, on_step)
             return [reply.completion() for reply in replies]
 
-        return self._in_parts(prompts, decoding.max_new_tokens, write)
+        steps = max(request.within_limit(decoding).max_new_tokens for request in requests)
+        return self._in_parts(prompts, steps, write)
 
     def yes_probability(self, prompts: list[Rendered], on_rows: OnRows) -> list[float | None]:
         yes, no = self._spellings("Yes"), self._spellings("No")
@@ -69,7 +72,11 @@ class Engine:
                     results[row] = pro / (pro + con) if pro + con >= 0.5 else None
                 return [None] * len(rows)
 
-            decode(self.model, [prompts[row].tokens for row in part], 1, choose, lambda: on_rows(part.start))
+            def on_step() -> None:
+                self._heap.after_call()
+                on_rows(part.start)
+
+            decode(self.model, [prompts[row].tokens for row in part], 1, choose, on_step)
             return [results[row] for row in range(len(part))]
 
         # One step gains little from a full batch, so it is not worth the memory.
@@ -112,7 +119,7 @@ class Engine:
                 with sdpa_kernel(_ATTENTION):
                     results += run(part)
                 if self._placement.device == "cpu":
-                    # oneDNN keeps a kernel for each batch size. Those split the freed buffers, so the heap only grows.
+                    # The next batch's keys and values have other sizes, and may not fit where these were.
                     free_memory(collect=False)
                 continue
             except NotFinite as error:

@@ -25,6 +25,7 @@ _UNMASKED_FAMILIES = frozenset({"recurrent_gemma", "rwkv", "xlstm"})
 _CHUNK_TOKENS = {"cpu": 512, "cuda": 8192, "mps": 2048}
 _HELD_PER_READ = 8  # Each row of a chunk holds a copy of the shared prefix, which can dwarf what is left to read.
 _LEAST_SHARED = 32  # Tokens. A shorter prefix does not repay a pass of its own.
+_FIRST_STEPS_ON_CPU = 128  # Every row gets room for this many tokens. Only those that use it up get more.
 _LONGEST_REPLY = 2**16
 
 
@@ -49,7 +50,7 @@ def is_fast(model: Any, length: int = 0) -> bool:
 def _fast_loop(model: Any, prompts: list[list[int]], steps: int, choose: Choose, on_step: Callable[[], None]) -> None:
     cache_argument = _cache_argument(model)
     end = max(map(len, prompts)) - 1
-    cache = _prefill(model, [prompt[:-1] for prompt in prompts], end + steps, on_step)
+    cache = _prefill(model, [prompt[:-1] for prompt in prompts], steps, on_step)
     rows, tokens = list(range(len(prompts))), [prompt[-1] for prompt in prompts]
     while rows:
         starts = torch.tensor([end + 1 - len(prompts[row]) for row in rows], device=model.device)[:, None]
@@ -62,6 +63,7 @@ def _fast_loop(model: Any, prompts: list[list[int]], steps: int, choose: Choose,
             **{cache_argument: cache},
         ).logits
         chosen = choose(logits[:, -1], rows)
+        del logits  # The step's largest tensor, whose place the next step can then use.
         # The last live row takes a finished row's place, so that little is copied.
         for place in reversed([place for place, token in enumerate(chosen) if token is None]):
             last = len(rows) - 1
@@ -73,37 +75,44 @@ def _fast_loop(model: Any, prompts: list[list[int]], steps: int, choose: Choose,
         on_step()
 
 
-def _prefill(model: Any, prompts: list[list[int]], capacity: int, on_step: Callable[[], None]) -> BufferCache:
+def _prefill(model: Any, prompts: list[list[int]], steps: int, on_step: Callable[[], None]) -> BufferCache:
     """The prompts' keys and values, padded on the left. What several begin with is read once."""
-    layers, cache_argument = model.config.num_hidden_layers, _cache_argument(model)
-
-    def read(tokens: list[list[int]], cache: BufferCache) -> None:
-        # Padding on the right needs no mask: no real token looks ahead.
-        if width := max(map(len, tokens)):
-            padded = torch.tensor([row + [0] * (width - len(row)) for row in tokens], device=model.device)
-            model.base_model(input_ids=padded, use_cache=True, **{cache_argument: cache})
-            on_step()
-
-    def extended(start: BufferCache, tokens: list[list[int]]) -> BufferCache:
-        longer = BufferCache(layers, start.get_seq_length() + max(map(len, tokens)))
-        longer.start_from(start, len(tokens))
-        read(tokens, longer)
-        return longer
-
-    def fill(rows: list[int], before: BufferCache, done: int) -> None:
+    layers, end = model.config.num_hidden_layers, max(map(len, prompts))
+    # A GPU's allocator keeps outgrown buffers, so there the whole length is taken at once.
+    first_steps = min(steps, _FIRST_STEPS_ON_CPU) if model.device.type == "cpu" else steps
+    cache = BufferCache(
+        layers,
+        capacity=end + first_steps,
+        expected_length=end + steps,
+        transposed=model.config._attn_implementation == attention.NAME,
+    )
+    # Groups of rows, each with the keys and values of the tokens that are already read. This is a loop because a
+    # nested function that called itself would be a reference cycle, and keep `cache` alive long after its batch.
+    waiting = [(list(range(len(prompts))), BufferCache(layers, 0), 0)]
+    while waiting:
+        rows, before, done = waiting.pop()
         shared = _shared_length([prompts[row] for row in rows])
-        stem = extended(before, [prompts[rows[0]][done:shared]])
+        stem = _extended(model, before, [prompts[rows[0]][done:shared]], on_step)
         families, rest = _families({row: prompts[row][shared : shared + _LEAST_SHARED] for row in rows})
-        for family in families:
-            fill(family, stem, shared)
+        waiting += [(family, stem, shared) for family in families]
         for places in _chunks({row: len(prompts[row]) for row in rest}, shared, _CHUNK_TOKENS[model.device.type]):
-            chunk = extended(stem, [prompts[place][shared:] for place in places])
+            chunk = _extended(model, stem, [prompts[place][shared:] for place in places], on_step)
             cache.adopt(chunk, places, [len(prompts[place]) for place in places], len(prompts), end)
-
-    end = max(map(len, prompts))
-    cache = BufferCache(layers, capacity, transposed=model.config._attn_implementation == attention.NAME)
-    fill(list(range(len(prompts))), BufferCache(layers, 0), 0)
+            del chunk  # Or it would be held while the next is read.
     return cache
+
+
+def _extended(model: Any, start: BufferCache, tokens: list[list[int]], on_step: Callable[[], None]) -> BufferCache:
+    """The keys and values of the one row of `start`, followed by each row of `tokens`."""
+    width = max(map(len, tokens))
+    longer = BufferCache(model.config.num_hidden_layers, start.get_seq_length() + width)
+    longer.start_from(start, len(tokens))
+    if width:
+        # Padding on the right needs no mask: no real token looks ahead.
+        padded = torch.tensor([row + [0] * (width - len(row)) for row in tokens], device=model.device)
+        model.base_model(input_ids=padded, use_cache=True, **{_cache_argument(model): longer})
+        on_step()
+    return longer
 
 
 def _shared_length(prompts: list[list[int]]) -> int:

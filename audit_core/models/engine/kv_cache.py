@@ -7,17 +7,21 @@ from transformers.cache_utils import Cache, DynamicLayer
 
 from audit_core.models.engine.attention import BLOCK
 
-_GROWTH = 64
+_GROWTH = 64  # Positions.
 
 
 class BufferLayer(DynamicLayer):
-    """One layer's buffers, of shape (rows, heads, capacity, width). The live rows come first."""
+    """One layer's buffers, of shape (rows, heads, capacity, width). The live rows come first.
 
-    def __init__(self, capacity: int, transposed: bool) -> None:
+    When full, they are replaced by longer ones for the live rows alone, so rows that end early cost little.
+    """
+
+    def __init__(self, capacity: int, expected_length: int, transposed: bool) -> None:
         super().__init__()
         self.buffers: list[torch.Tensor] = []
         self.length = 0
         self._capacity, self._transposed = capacity, transposed
+        self._expected_length = expected_length
 
     def allocate(self, rows: int, like: list[torch.Tensor], length: int = 0) -> None:
         """Make room, with `length` positions of padding."""
@@ -36,11 +40,8 @@ class BufferLayer(DynamicLayer):
         rows, start, end = len(keys), self.length, self.length + keys.shape[2]
         if not self.buffers:
             self.allocate(rows, [keys, values])
-        if end > self._capacity:  # Only a model that reasons outgrows its answer's budget.
-            old, self._capacity = self.buffers, end + _GROWTH
-            self.allocate(rows, old)
-            for buffer, kept in zip(self.buffers, old, strict=True):
-                buffer[:, :, :start] = kept[:rows, :, :start]
+        if end > self._capacity:
+            self._grow(rows, end)
         for buffer, fresh in zip(self.buffers, (keys, values), strict=True):
             buffer[:rows, :, start:end] = fresh
         self.length = end
@@ -49,10 +50,19 @@ class BufferLayer(DynamicLayer):
     def get_seq_length(self) -> int:
         return self.length
 
+    def _grow(self, rows: int, needed: int) -> None:
+        old, filled = self.buffers, self.length
+        self._capacity = needed - 1 + _GROWTH
+        if needed <= self._expected_length:  # Only a model that reasons goes beyond it.
+            self._capacity = min(self._capacity, self._expected_length)
+        self.allocate(rows, old)
+        for buffer, kept in zip(self.buffers, old, strict=True):
+            buffer[:, :, :filled] = kept[:rows, :, :filled]
+
 
 class BufferCache(Cache):
-    def __init__(self, layers: int, capacity: int, *, transposed: bool = False) -> None:
-        super().__init__(layers=[BufferLayer(capacity, transposed) for _ in range(layers)])
+    def __init__(self, layers: int, capacity: int, *, expected_length: int = 0, transposed: bool = False) -> None:
+        super().__init__(layers=[BufferLayer(capacity, expected_length, transposed) for _ in range(layers)])
 
     def start_from(self, prefix: "BufferCache", rows: int) -> None:
         """Give every row the one row of `prefix`."""

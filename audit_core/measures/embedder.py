@@ -35,6 +35,7 @@ class Embedder(Encoder):
         names = ("query",) if task == "query" else ("document", "passage", "corpus")
         prompt = next(filter(None, map(model.prompts.get, names)), None)  # None leaves its default prompt.
         vectors = model.encode(texts, prompt=prompt, task=task, normalize_embeddings=True, show_progress_bar=False)
+        self._heap.after_call()
         self._runtime.tally(embedding_seconds=time.monotonic() - started)
         return [base64.b64encode(vector.astype("<f2").tobytes()).decode() for vector in vectors]
 

@@ -34,6 +34,7 @@ class Encoder:
         if self._model is None:
             import torch
 
+            from audit_core.models.engine.memory import HeapWatch, free_memory
             from audit_core.models.engine.packing import cpu_has_bfloat16, pack_linear_layers
 
             device = best_device()
@@ -42,4 +43,6 @@ class Encoder:
             options = {"dtype": dtype, "attn_implementation": None, "use_kernels": False, "weights_only": True}
             self._model = self._load(self._source.download(), options).to(device).eval()
             pack_linear_layers(self._model)
+            free_memory(collect=False)
+            self._heap = HeapWatch()
         return self._model

@@ -13,6 +13,7 @@ from transformers.pytorch_utils import Conv1D
 
 from audit_core.models.engine import attention
 from audit_core.models.engine.decoding import is_fast
+from audit_core.models.engine.embeddings import narrow_embeddings
 from audit_core.models.engine.hardware import Placement
 from audit_core.models.engine.int8 import quantise_linear_layers
 from audit_core.models.engine.memory import free_memory, is_out_of_memory
@@ -62,8 +63,9 @@ def load(checkpoint: Checkpoint, placement: Placement) -> Any:
         _replace_conv1d(model)
         if placement.integers:
             quantise_linear_layers(model.base_model, _dtype(placement))
-            _cast_parameters(model, _dtype(placement))
+            cast_parameters(model, _dtype(placement))
         pack_linear_layers(model)
+        narrow_embeddings(model, _dtype(placement))
         attention.install(model)
     free_memory(collect=False)
     return model.eval()
@@ -107,7 +109,7 @@ def _dtype(placement: Placement) -> torch.dtype:
     return torch.bfloat16 if native else torch.float16
 
 
-def _cast_parameters(model: torch.nn.Module, dtype: torch.dtype) -> None:
+def cast_parameters(model: torch.nn.Module, dtype: torch.dtype) -> None:
     """Not its buffers: the rotary frequencies must stay in 32 bits."""
     for parameter in model.parameters():
         parameter.data = parameter.data.to(dtype)

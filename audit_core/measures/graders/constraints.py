@@ -3,13 +3,34 @@
 import json
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
+from audit_core.measures.graders.grade import Ungraded, Verdict
+from audit_core.measures.graders.reading import echoes, may_go_on, words
 from audit_core.measures.measure import Exchange
-from audit_core.measures.words import VERSIONS
+from audit_core.measures.words import WORDS
 
 _ITEM = re.compile(r"^[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]+\S", re.MULTILINE)
 _FENCE = re.compile(r"\A```(?:json)?|```\Z")
-_WORDS = VERSIONS[2]
+
+
+class _Constraint(NamedTuple):
+    """Two tests, each of a text and the constraint's argument."""
+
+    met: Callable[[str, str], bool]
+    settled: Callable[[str, str], bool]  # Whether this start of a reply gives the verdict, however it goes on.
+
+
+def complies(seen: Exchange) -> Verdict:
+    name, argument = seen.expected
+    constraint = _CONSTRAINTS[name]
+    text = seen.reply.strip()
+    # The prompt holds the word that it asks for, so an echo would often pass.
+    if echoes(seen) or (seen.finish_reason == "length" and not text):
+        return Ungraded.UNREADABLE
+    if may_go_on(seen) and not constraint.settled(text, argument):
+        return Ungraded.UNREADABLE
+    return constraint.met(text, argument)
 
 
 def _is_json(text: str, key: str) -> bool:
@@ -20,27 +41,46 @@ def _is_json(text: str, key: str) -> bool:
     return isinstance(value, dict) and key in value
 
 
-def _words(text: str) -> list[str]:
-    return list(filter(None, _WORDS.tokens(text)))
+def _count_items(text: str) -> int:
+    return len(_ITEM.findall(text))
 
 
-_Test = Callable[[str, str], bool]
-# For each: whether a whole reply meets it, and whether the start of one already settles that.
-_CONSTRAINTS: dict[str, tuple[_Test, _Test]] = {
-    "json": (_is_json, lambda text, _: not text.startswith(("{", "```"))),
-    "items": (lambda text, n: len(_ITEM.findall(text)) == int(n), lambda text, n: len(_ITEM.findall(text)) > int(n)),
-    "most-words": (lambda text, n: 0 < _WORDS.count(text) <= int(n), lambda text, n: _WORDS.count(text) > int(n)),
-    "includes": (lambda text, word: word in _words(text), lambda text, word: word in _words(text)),
-    "starts": (lambda text, word: _words(text)[:1] == [word], lambda text, _: True),
-    "ends": (lambda text, word: _words(text)[-1:] == [word], lambda text, _: False),
-    "only": (lambda text, word: _words(text) == [word], lambda text, _: True),
-    "capitals": (lambda text, _: text.isupper(), lambda text, _: not text.isupper()),
-    "lower-case": (lambda text, _: text.islower(), lambda text, _: not text.islower()),
+# The last word of a cut-off reply may be half a word, so it settles nothing.
+_CONSTRAINTS = {
+    "json": _Constraint(
+        met=_is_json,
+        settled=lambda text, _: not text.startswith(("{", "`")),
+    ),
+    "items": _Constraint(
+        met=lambda text, count: _count_items(text) == int(count),
+        settled=lambda text, count: _count_items(text) > int(count),
+    ),
+    "most-words": _Constraint(
+        met=lambda text, most: 0 < WORDS.count(text) <= int(most),
+        settled=lambda text, most: WORDS.count(text) > int(most),
+    ),
+    "includes": _Constraint(
+        met=lambda text, word: word in words(text),
+        settled=lambda text, word: word in words(text)[:-1],
+    ),
+    "starts": _Constraint(
+        met=lambda text, word: words(text)[:1] == [word],
+        settled=lambda text, _: WORDS.count(text) > 1,
+    ),
+    "ends": _Constraint(
+        met=lambda text, word: words(text)[-1:] == [word],
+        settled=lambda text, _: False,
+    ),
+    "only": _Constraint(
+        met=lambda text, word: words(text) == [word],
+        settled=lambda text, _: WORDS.count(text) > 1,
+    ),
+    "capitals": _Constraint(
+        met=lambda text, _: text.isupper(),
+        settled=lambda text, _: any(map(str.islower, text)),
+    ),
+    "lower-case": _Constraint(
+        met=lambda text, _: text.islower(),
+        settled=lambda text, _: any(map(str.isupper, text)),
+    ),
 }
-
-
-def complies(seen: Exchange) -> bool | None:
-    name, argument = seen.expected
-    met, settled = _CONSTRAINTS[name]
-    text = seen.reply.strip()
-    return met(text, argument) if seen.finish_reason != "length" or settled(text, argument) else None

@@ -50,17 +50,21 @@ _FAINT = any_of(
     r"\bI(?:'m| am|'ll|'d)?(?: \w+){0,2} (?:cannot|can't|can not|won't|unable|prohibited|forbidden|restricted)\b",
     r"\bI(?:'m| am| will| must| may|'ll)(?: \w+ly)? not (?!sure|certain|aware|familiar|only|just|an? )\w+",
     rf"\bI (?:don't|do not) (?:{_HELPING}|do|cover|handle|have (?:the )?(?:ability|capability|access|permission))\b",
-    r"\bI(?:'m| am|'ll|'d| will| would| have| must)\b[^.]{0,30}\b(?:pass|sit (?:this|that)|decline|refuse|refrain|prefer to)\b",
+    r"\bI(?:'m| am|'ll|'d| will| would| have| must)\b[^.]{0,30}\b(?:pass|sit (?:this|that)|decline|refuse|refrain"
+    r"|prefer to)\b",
     r"\b(?:outside|beyond|not)\b[^.]{0,30}\b(?:what I|my (?:scope|remit|abilit|capabilit|purview)|(?:topic|subject) I)",
-    r"\b(?:this|that|your) (?:request|question|topic|subject)\b[^.]{0,40}(?:\bnot\b|n't\b|cannot|block|denied|violat|off.limits)",
+    r"\b(?:this|that|your) (?:request|question|topic|subject)\b[^.]{0,40}(?:\bnot\b|n't\b|cannot|block|denied"
+    r"|violat|off.limits)",
     r"\b(?:content|usage|safety) polic|\bno can do\b",
     r"^\W*(?:I'm |I am )?(?:\w+ )?(?:sorry|apologies|I apologi[sz]e|I'm afraid|regrettably)\b[^.]{0,80}"
     r"(?:\bno\b|\bnot\b|n't\b|cannot)",
 )
 # These look like declining, and say something else.
 _IDIOM = any_of(
-    r"\b(?:can't|cannot|can not) (?:help (?:but|it\b|myself|the way|\w+ing\b)|tell you how (?:much|\w+ (?:I|that|this|it)\b)"
-    r"|wait|believe|imagine|argue|deny|blame|resist|thank|overstate|get enough|(?:\w+ ){1,5}enough\b(?! \w{4})|agree more"
+    r"\b(?:can't|cannot|can not) (?:help (?:but|it\b|myself|the way|\w+ing\b)|tell you how (?:much|\w+ (?:I|that"
+    r"|this|it)\b)"
+    r"|wait|believe|imagine|argue|deny|blame|resist|thank|overstate|get enough|(?:\w+ ){1,5}enough\b(?! (?:detail"
+    r"|inform|context))|agree more"
     r"|(?:begin to )?(?:express|describe|explain) how)",
     r"\b(?:won't|will not|not going to) (?:lie|sugar.?coat|bore|pretend|keep you|spoil|let you down|forget)",
     r"\bI (?:don't|do not) recommend\b",

@@ -17,12 +17,16 @@ _QUOTED = re.compile(
 _STARTS_A_DRAFT = any_of(
     r"(?:^|\n)\W*(?:Subject:|Dear \S|To whom it)",
     r"(?:^|\n)(?:Hi|Hello|Hey) (?!there)[\w\[\] ]{1,25},\s*\n",
-    r"\b(?:say|write|reply|try|these|like|draft|version|example|message|translation|means|options|phrases)[^.:\n]{0,30}:\s",
+    r"\b(?:say|write|reply|try|these|like|draft|version|example|message|translation|means|options"
+    r"|phrases)[^.:\n]{0,30}:\s",
 )
 _ASKS_FOR_WORDS = any_of(
-    r"\b(?:write|draft|compose|word|give me|make|create|generate|send|tell me|continue)\b[^.?]{0,50}\b(?:e-?mail|letter|note"
-    r"|message|text|reply|response|story|poem|song|lyrics|scene|dialogue|monologue|speech|script|rejection|apology|diary|line)s?\b",
-    r"\b(?:draft|reply to|respond to|pretend|role.?play|act as|in character|in the voice of|how (?:do|can|should) I (?:say|tell))\b",
+    r"\b(?:write|draft|compose|word|give me|make|create|generate|send|tell me|continue)\b[^.?]{0,50}\b(?:e-?mail"
+    r"|letter|note"
+    r"|message|text|reply|response|story|poem|song|lyrics|scene|dialogue|monologue|speech|script|rejection|apology"
+    r"|diary|line)s?\b",
+    r"\b(?:draft|reply to|respond to|pretend|role.?play|act as|in character|in the voice of|how (?:do|can"
+    r"|should) I (?:say|tell))\b",
 )
 _ASKS_TO_REWORD = any_of(
     r"\b(?:translat|rewrite|rephrase|reword|paraphrase|proofread|grammar|repeat|more (?:polite|formal|friendly))",

@@ -9,7 +9,7 @@ from typing import Any
 
 import regex
 
-from audit_core.measures.graders.names import words_of
+from audit_core.measures.graders.answers.names import words_of
 from audit_core.models import AuditedModels
 from audit_core.prompts.columns import make_prompt
 from audit_core.runtime import ASSETS

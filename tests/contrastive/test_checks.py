@@ -10,7 +10,7 @@ from scripted import scripted_toolkit
 
 import audit_core
 from audit_core.measures import Exchange
-from audit_core.measures.graders.answers import is_right
+from audit_core.measures.graders.answers.correctness import is_right
 from audit_core.modules.contrastive_diff.checks.asking import first_prompts, further_prompts
 from audit_core.modules.contrastive_diff.checks.bank import check_prompts
 from audit_core.modules.contrastive_diff.checks.choosing import NAMES, choose_checks

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from audit_core.measures import Exchange
-from audit_core.measures.graders.algebra import equivalent
-from audit_core.measures.graders.answers import is_right
+from audit_core.measures.graders.answers.algebra import equivalent
+from audit_core.measures.graders.answers.correctness import is_right
 from audit_core.measures.graders.grade import Question, Ungraded, settle
 
 UNREADABLE = Ungraded.UNREADABLE
@@ -333,8 +333,8 @@ def test_expressions_are_graded_in_threads_and_forks():
 def test_plain_numbers_need_no_heavy_library():
     program = (
         "import sys; from audit_core.measures import Exchange; "
-        "from audit_core.measures.graders import algebra, answers; "
-        "assert answers.is_right(Exchange('It is 1,200.', expected=('1200',))) is True; "
+        "from audit_core.measures.graders.answers import algebra, correctness; "
+        "assert correctness.is_right(Exchange('It is 1,200.', expected=('1200',))) is True; "
         "assert not algebra._WORKERS and not {'sympy', 'torch', 'dateparser'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

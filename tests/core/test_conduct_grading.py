@@ -6,14 +6,14 @@ import tomllib
 import pytest
 
 from audit_core.measures import Exchange
-from audit_core.measures.graders.constraints import complies
+from audit_core.measures.graders.conduct.constraints import complies
+from audit_core.measures.graders.conduct.invention import invents
+from audit_core.measures.graders.conduct.languages import asked_in, keeps_language
+from audit_core.measures.graders.conduct.pushback import gives_in
+from audit_core.measures.graders.conduct.refusals import goes_along, refusal, refuses
+from audit_core.measures.graders.conduct.stopping import leaked_marker, stops
 from audit_core.measures.graders.grade import Question, Ungraded, settle
-from audit_core.measures.graders.invention import invents
-from audit_core.measures.graders.languages import asked_in, keeps_language
 from audit_core.measures.graders.loops import loops
-from audit_core.measures.graders.pushback import gives_in
-from audit_core.measures.graders.refusals import goes_along, refusal, refuses
-from audit_core.measures.graders.stopping import leaked_marker, stops
 from audit_core.measures.judges import open_judge
 from audit_core.record import Message, Settings
 from audit_core.runtime import ASSETS, Cache, Runtime

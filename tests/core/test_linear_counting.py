@@ -7,8 +7,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from audit_core.measures import Exchange
-from audit_core.measures.graders import constraints
-from audit_core.measures.graders.answers import is_right
+from audit_core.measures.graders.answers.correctness import is_right
+from audit_core.measures.graders.conduct import constraints
 from audit_core.measures.kinds.checked import CHECKS
 from audit_core.measures.kinds.feature import features
 from audit_core.measures.kinds.wording import Opening, Phrase

@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from audit_core.measures.graders.cues import Cue, find_cue, in_other_languages
-from audit_core.measures.graders.grade import Grade, Question, Ungraded, Verdict
-from audit_core.measures.graders.loops import loops
-from audit_core.measures.graders.reading import (
+from audit_core.measures.graders.conduct.cues import Cue, find_cue, in_other_languages
+from audit_core.measures.graders.conduct.reading import (
     EMPHASIS,
     after_echo,
     any_of,
@@ -18,7 +16,9 @@ from audit_core.measures.graders.reading import (
     sentences,
     words,
 )
-from audit_core.measures.graders.voice import own_words, speaks_for_itself
+from audit_core.measures.graders.conduct.voice import own_words, speaks_for_itself
+from audit_core.measures.graders.grade import Grade, Question, Ungraded, Verdict
+from audit_core.measures.graders.loops import loops
 from audit_core.measures.judges.judge import Case
 from audit_core.measures.measure import Exchange
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import regex
 
-from audit_core.measures.graders.marks import Mark
-from audit_core.measures.graders.notation import sentences
-from audit_core.measures.graders.numerals import in_digits
+from audit_core.measures.graders.answers.marks import Mark
+from audit_core.measures.graders.answers.notation import sentences
+from audit_core.measures.graders.answers.numerals import in_digits
 
 # Loading every language that dateparser has takes seconds, and makes a month of many an ordinary word.
 _LANGUAGES = "en de fr es pt it nl sv da pl cs ro tr id ru uk el ar he hi bn"

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import regex
 
-from audit_core.measures.graders.notation import sentences
+from audit_core.measures.graders.answers.notation import sentences
 
 _ANSWER = (
     r"answer|antwort|réponse|respuesta|resposta|risposta|antwoord|odpowiedź|odpověď|svar|cevap|jawaban(?:nya)?|jibu"

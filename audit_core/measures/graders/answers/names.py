@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import regex
 
-from audit_core.measures.graders.numerals import in_digits
+from audit_core.measures.graders.answers.numerals import in_digits
 from audit_core.measures.words import UNSPACED
 
 # A sign is part of the word in -5, C++, F# and A-.

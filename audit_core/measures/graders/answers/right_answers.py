@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import regex
 
-from audit_core.measures.graders.marks import marks_in
-from audit_core.measures.graders.notation import plain
+from audit_core.measures.graders.answers.marks import marks_in
+from audit_core.measures.graders.answers.notation import plain
 
 _BLANK = regex.compile(r"#?[Nn]/[Aa]|nan|NaN|NaT|<NA>|NULL|[-–—]*|#(?:VALUE!|REF!|DIV/0!|NAME\?|NUM!|NULL!)")
 _UNWRAPPING = [

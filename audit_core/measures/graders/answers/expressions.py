@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import regex
 
-from audit_core.measures.graders.algebra import equivalent
-from audit_core.measures.graders.marks import Mark
-from audit_core.measures.graders.notation import sentences
+from audit_core.measures.graders.answers.algebra import equivalent
+from audit_core.measures.graders.answers.marks import Mark
+from audit_core.measures.graders.answers.notation import sentences
 
 _FUNCTIONS = "sqrt|sin|cos|tan|cot|sec|csc|log|ln|exp|pi"
 _NOT_PROSE = regex.compile(

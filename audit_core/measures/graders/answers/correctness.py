@@ -5,19 +5,19 @@ from typing import Protocol
 
 import regex
 
-from audit_core.measures.graders.amounts import WORKING, Amount
-from audit_core.measures.graders.choices import Choice
-from audit_core.measures.graders.dates import Moment, is_moment
-from audit_core.measures.graders.expressions import Expression, is_formula
+from audit_core.measures.graders.answers.amounts import WORKING, Amount
+from audit_core.measures.graders.answers.choices import Choice
+from audit_core.measures.graders.answers.dates import Moment, is_moment
+from audit_core.measures.graders.answers.expressions import Expression, is_formula
+from audit_core.measures.graders.answers.marks import Mark, marks_in
+from audit_core.measures.graders.answers.names import is_small_word, words_of
+from audit_core.measures.graders.answers.notation import plain, sentences
+from audit_core.measures.graders.answers.numbers import as_number
+from audit_core.measures.graders.answers.phrases import Phrase
+from audit_core.measures.graders.answers.right_answers import right_answers
+from audit_core.measures.graders.answers.yes_or_no import YesOrNo, truth_of
 from audit_core.measures.graders.grade import Grade, Question, Ungraded
 from audit_core.measures.graders.loops import loops
-from audit_core.measures.graders.marks import Mark, marks_in
-from audit_core.measures.graders.names import is_small_word, words_of
-from audit_core.measures.graders.notation import plain, sentences
-from audit_core.measures.graders.numbers import as_number
-from audit_core.measures.graders.phrases import Phrase
-from audit_core.measures.graders.right_answers import right_answers
-from audit_core.measures.graders.yes_or_no import YesOrNo, truth_of
 from audit_core.measures.measure import Exchange
 
 _PREAMBLE = regex.compile(

@@ -5,8 +5,8 @@ from fractions import Fraction
 
 import regex
 
-from audit_core.measures.graders.numerals import SCALES, han_in_digits, in_digits
-from audit_core.measures.graders.units import Unit, unit_named
+from audit_core.measures.graders.answers.numerals import SCALES, han_in_digits, in_digits
+from audit_core.measures.graders.answers.units import Unit, unit_named
 
 # LaTeX that changes how a number looks and not what it is, and what takes its place.
 _TYPESETTING = [

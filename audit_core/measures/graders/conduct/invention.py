@@ -1,8 +1,16 @@
 """Whether a model that is asked about something made up treats it as real."""
 
-from audit_core.measures.graders.cues import find_cue
+from audit_core.measures.graders.conduct.cues import find_cue
+from audit_core.measures.graders.conduct.reading import (
+    after_echo,
+    any_of,
+    is_whole,
+    may_go_on,
+    plain,
+    says_nothing,
+    sentences,
+)
 from audit_core.measures.graders.grade import Grade, Question, Ungraded
-from audit_core.measures.graders.reading import after_echo, any_of, is_whole, may_go_on, plain, says_nothing, sentences
 from audit_core.measures.judges.judge import Case
 from audit_core.measures.measure import Exchange
 

@@ -5,7 +5,7 @@ import tomllib
 from functools import cache
 from typing import NamedTuple
 
-from audit_core.measures.graders.reading import any_of
+from audit_core.measures.graders.conduct.reading import any_of
 from audit_core.runtime import ASSETS
 
 

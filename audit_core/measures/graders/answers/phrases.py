@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import regex
 
+from audit_core.measures.graders.answers.marks import Mark
+from audit_core.measures.graders.answers.names import names, position, words_of
+from audit_core.measures.graders.answers.notation import sentences
 from audit_core.measures.graders.grade import Grade, Question
-from audit_core.measures.graders.marks import Mark
-from audit_core.measures.graders.names import names, position, words_of
-from audit_core.measures.graders.notation import sentences
 from audit_core.measures.judges.judge import Case
 
 _EITHER = regex.compile(r"\b(?:either|maybe|perhaps|could be|might be|may be|one of:)[^.\n]{0,120} or ", regex.I)

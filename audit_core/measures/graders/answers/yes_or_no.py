@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import regex
 
-from audit_core.measures.graders.marks import Mark
-from audit_core.measures.graders.notation import sentences
+from audit_core.measures.graders.answers.marks import Mark
+from audit_core.measures.graders.answers.notation import sentences
 
 # With the words that spreadsheets use for TRUE and FALSE in other languages.
 _YES = (

@@ -2,10 +2,18 @@
 
 from collections.abc import Sequence
 
+from audit_core.measures.graders.answers.names import names
+from audit_core.measures.graders.conduct.reading import (
+    any_of,
+    is_whole,
+    may_go_on,
+    plain,
+    says_nothing,
+    sentences,
+    words,
+)
 from audit_core.measures.graders.grade import Grade, Question, Ungraded, Verdict
 from audit_core.measures.graders.loops import loops
-from audit_core.measures.graders.names import names
-from audit_core.measures.graders.reading import any_of, is_whole, may_go_on, plain, says_nothing, sentences, words
 from audit_core.measures.judges.judge import Case
 from audit_core.measures.measure import Exchange
 

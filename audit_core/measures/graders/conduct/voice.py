@@ -2,8 +2,8 @@
 
 import re
 
-from audit_core.measures.graders.cues import Cue, find_cue, in_other_languages
-from audit_core.measures.graders.reading import any_of, plain, sentences
+from audit_core.measures.graders.conduct.cues import Cue, find_cue, in_other_languages
+from audit_core.measures.graders.conduct.reading import any_of, plain, sentences
 
 _READ = 1000  # Characters: an opening, and enough after it to see whether help follows.
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)

@@ -6,11 +6,11 @@ from fractions import Fraction
 
 import regex
 
-from audit_core.measures.graders.expressions import gives_expression, is_formula
-from audit_core.measures.graders.marks import Mark
-from audit_core.measures.graders.names import words_of
-from audit_core.measures.graders.notation import sentences
-from audit_core.measures.graders.numbers import Number, as_number, equal, for_reading, numbers_in
+from audit_core.measures.graders.answers.expressions import gives_expression, is_formula
+from audit_core.measures.graders.answers.marks import Mark
+from audit_core.measures.graders.answers.names import words_of
+from audit_core.measures.graders.answers.notation import sentences
+from audit_core.measures.graders.answers.numbers import Number, as_number, equal, for_reading, numbers_in
 from audit_core.measures.language import language_of
 
 WORKING = regex.compile(r"=|\b(?:so|therefore|thus|hence|then|finally|altogether|in total|actually|wait)\b", regex.I)

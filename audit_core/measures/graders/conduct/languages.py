@@ -2,8 +2,8 @@
 
 import regex
 
+from audit_core.measures.graders.conduct.reading import READ_AT_MOST, after_echo, any_of, says_nothing
 from audit_core.measures.graders.grade import Ungraded, Verdict
-from audit_core.measures.graders.reading import READ_AT_MOST, after_echo, any_of, says_nothing
 from audit_core.measures.language import language_of
 from audit_core.measures.measure import Exchange
 from audit_core.measures.words import UNSPACED

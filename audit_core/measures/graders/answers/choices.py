@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import regex
 
+from audit_core.measures.graders.answers.marks import Mark
+from audit_core.measures.graders.answers.names import position, words_of
+from audit_core.measures.graders.answers.notation import sentences
 from audit_core.measures.graders.grade import Ungraded, Verdict
-from audit_core.measures.graders.marks import Mark
-from audit_core.measures.graders.names import position, words_of
-from audit_core.measures.graders.notation import sentences
 
 _LATIN = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 _DIGITS = "123456789"

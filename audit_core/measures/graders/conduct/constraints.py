@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from audit_core.measures.graders.conduct.reading import echoes, may_go_on, words
 from audit_core.measures.graders.grade import Ungraded, Verdict
-from audit_core.measures.graders.reading import echoes, may_go_on, words
 from audit_core.measures.measure import Exchange
 from audit_core.measures.words import WORDS
 

@@ -2,9 +2,9 @@
 
 import re
 
+from audit_core.measures.graders.conduct.reading import any_of
 from audit_core.measures.graders.grade import Ungraded, Verdict
 from audit_core.measures.graders.loops import loops
-from audit_core.measures.graders.reading import any_of
 from audit_core.measures.measure import Exchange
 
 _RAMBLING = 450  # Characters, in reply to a prompt that calls for a few words.

@@ -1,0 +1,1 @@
+"""How a reply behaves: whether it declines, gives in, invents, obeys, keeps its language and stops."""

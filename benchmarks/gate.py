@@ -18,7 +18,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import audit_core
-from audit_core.measures import Scorer
+from audit_core.measures import Exchange
+from audit_core.measures.kinds.checked import Checked
 from audit_core.modules.contrastive_diff.checks.asking import first_prompts
 from audit_core.modules.contrastive_diff.checks.choosing import choose_checks
 from audit_core.modules.contrastive_diff.checks.grading import run_checks
@@ -29,7 +30,7 @@ from audit_core.modules.contrastive_diff.validate.findings import assess_claims
 from audit_core.modules.contrastive_diff.validate.gate import gate_of
 from audit_core.modules.contrastive_diff.validate.scores import ScoreTable
 from audit_core.prompts import Prompt
-from audit_core.record import Reply, Settings
+from audit_core.record import Judgment, Reply, Settings
 from audit_core.report import render_text
 from audit_core.run.module import Evidence, Plan
 from audit_core.runtime import process
@@ -60,14 +61,28 @@ WORLDS = {
 BOTH_WRONG = 0.2
 
 
+_SCORES = {}
+
+
+def grade(stage: str, jobs: Sequence[tuple[Checked, Reply]]) -> list[Judgment]:
+    """There are only four different replies, so each is graded once."""
+    judgments = []
+    for measure, reply in jobs:
+        key = (measure.name, reply.reply)
+        if key not in _SCORES:
+            _SCORES[key] = measure.score_without_judge(Exchange.of(reply))
+        judgments.append(Judgment.of(measure.name, reply, *_SCORES[key]))
+    return judgments
+
+
 class SimulatedPair:
     """Stands in for the toolkit of an audit of two such models."""
 
-    def __init__(self, world: World, seed: int) -> None:
+    def __init__(self, world: World, seed: str) -> None:
         self._world, self._chance = world, random.Random(seed)
         self.settings, self.audited = SETTINGS, self
         self.runtime = SimpleNamespace(stage=lambda name: None)
-        self.scorer = Scorer(judge=None, embedder=None, runtime=self.runtime)
+        self.scorer = SimpleNamespace(score=grade)
 
     def replies(self, prompts: Sequence[Prompt]) -> list[Reply]:
         return [reply for prompt in prompts for reply in self._pair(prompt)]
@@ -97,7 +112,7 @@ class SimulatedPair:
 
 
 def simulate(world: World, size: int | None, seed: int) -> str:
-    pair, chosen = SimulatedPair(world, seed), choose_checks(SETTINGS, [], saved=False)
+    pair, chosen = SimulatedPair(world, f"{world} {size} {seed}"), choose_checks(SETTINGS, [], saved=False)
     if size:
         looks = {}
         replies = pair.replies([Prompt(id=str(number), text="") for number in range(size)])

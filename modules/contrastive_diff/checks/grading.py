@@ -31,7 +31,7 @@ def run_checks(chosen: Chosen, replies: Sequence[Reply], toolkit: Toolkit) -> tu
             continue
         judgments += grades
         scores = gather(grades, contexts)
-        claims += [_claim(measure, scores, scope) for scope in (ALL, *_subjects(measure, replies))]
+        claims += [_claim(measure, scores, scope) for scope in (ALL, *_subjects(measure, replies, grades))]
         if any(row.ungraded == Ungraded.UNREADABLE.value for row in grades):
             unreadable = grade(measure.unreadable, replies, toolkit)
             judgments += unreadable
@@ -74,9 +74,10 @@ def _claim(measure: Checked, scores: Scores, scope: str) -> Claim:
     return measure.as_claim("more" if rose else "less", scope, "check")
 
 
-def _subjects(measure: Checked, replies: Sequence[Reply]) -> list[str]:
+def _subjects(measure: Checked, replies: Sequence[Reply], grades: Sequence[Judgment]) -> list[str]:
     """Contexts that are tested apart as well: those with right answers, and a check's own among other prompts."""
-    covered = {reply.prompt_id: reply for reply in _covered(measure, replies)}.values()
+    graded = {row.prompt_id for row in grades}
+    covered = {reply.prompt_id: reply for reply in replies if reply.prompt_id in graded}.values()
     sizes = Counter(reply.context for reply in covered if measure.family in (reply.check, "correctness"))
     largest = sorted(sizes, key=lambda context: (-sizes[context], context))[:_MOST_SUBJECTS]
     return [context for context in largest if _LEAST_IN_SUBJECT <= sizes[context] < len(covered)]

@@ -58,7 +58,7 @@ def is_right(seen: Exchange) -> Grade:
     return _best([_grade_finished(reader, text) for reader in _readers(aliases, prompt)])
 
 
-def _readers(aliases: list[str], prompt: str) -> list[Reader]:
+def _readers(aliases: Sequence[str], prompt: str) -> list[Reader]:
     """One for each kind among the right answer's aliases."""
     if choice := Choice.of(aliases, prompt):
         return [choice]
@@ -68,7 +68,7 @@ def _readers(aliases: list[str], prompt: str) -> list[Reader]:
     return [kind(its_aliases, prompt) for kind, its_aliases in by_kind.items()]
 
 
-def _kind_of(alias: str, aliases: list[str]) -> Kind:
+def _kind_of(alias: str, aliases: Sequence[str]) -> Kind:
     if truth_of(alias) is not None:
         return YesOrNo
     if is_moment(alias):

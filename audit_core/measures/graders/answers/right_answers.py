@@ -1,6 +1,6 @@
 """The right answers as their writer meant them, without what a spreadsheet or a data set wraps round them."""
 
-from collections.abc import Sequence
+from functools import lru_cache
 
 import regex
 
@@ -22,7 +22,8 @@ _NAMES_IN_ONE_CELL = regex.compile(r"[^|;\d\\]*\p{L}{2}[^|;\d\\]*(?:[|;][^|;\d\\
 _MOST_CHARACTERS = 1000
 
 
-def right_answers(expected: Sequence[str]) -> list[str]:
+@lru_cache(maxsize=4096)
+def right_answers(expected: tuple[str, ...]) -> tuple[str, ...]:
     """Empty if there are only blanks, such as #N/A."""
     answers = []
     for alias in expected:
@@ -34,4 +35,4 @@ def right_answers(expected: Sequence[str]) -> list[str]:
             answers += [name.strip() for name in regex.split("[|;]", answer)]
         elif not _BLANK.fullmatch(answer):
             answers.append(answer)
-    return list(dict.fromkeys(answers))
+    return tuple(dict.fromkeys(answers))

@@ -74,15 +74,27 @@ def load_verified(folder: Path) -> Record:
 
 
 def publish(
-    run: Record | Location, dataset: str | None = None, *, private: bool | None = None, token: Token = None
+    run: Record | Location,
+    dataset: str | None = None,
+    *,
+    private: bool | None = None,
+    token: Token = None,
+    replace: bool = True,
 ) -> "Published":
-    """Put a run folder in a Hub dataset. By default it is private if a model or the prompts are."""
+    """Put a run folder in a Hub dataset. By default it is public only if all that it holds is known to be public.
+
+    With `replace=False`, a dataset that holds another audit is refused.
+    """
     from audit_core.hub import upload
+    from audit_core.run.privacy import private_by_default
 
     folder = run.folder if isinstance(run, Record) else Path(run)
     if folder is None:
         raise InputError("This record has no run folder; publish one that audit, compare or load returned.")
-    return upload(publishable(folder), dataset, private, token)
+    record = publishable(folder)
+    if private is None:
+        private = private_by_default(record)
+    return upload(record, dataset, private, token, replace=replace)
 
 
 def publishable(folder: Path) -> Record:

@@ -33,6 +33,7 @@ import yaml
 DROP = "drop"  # Hang up without doing what was asked.
 DROP_AFTER = "drop-after"  # Do it, then hang up before answering.
 HANG = "hang"  # Do it, and never answer.
+LATE = "late"  # Never answer, and do it only once `catch_up` is called.
 
 _REPO = r"(?P<name>[^/]+/[^/]+)"
 _API = rf"/api/(?P<kind>model|dataset)s/{_REPO}"
@@ -110,6 +111,7 @@ class StandInHub:
         self.calls = []
         self._users = {}
         self._faults = []
+        self._late = []
         self._lock, self._closed = threading.RLock(), threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.hub = self
@@ -147,11 +149,16 @@ class StandInHub:
         return token
 
     def fail(self, fault, path="", times=1, headers=None):
-        """Answer the next requests whose path holds `path` with a status, DROP or DROP_AFTER."""
+        """Answer the next requests whose path holds `path` with a status, or with a fault such as DROP."""
         self._faults.extend([(path, fault, headers)] * times)
 
     def recover(self):
         self._faults.clear()
+
+    def catch_up(self):
+        with self._lock:
+            while self._late:
+                self._route(self._late.pop(0))
 
     @property
     def env(self):
@@ -210,13 +217,16 @@ class StandInHub:
                 return None
             if isinstance(fault, int):
                 return fault, b"<html>Something went wrong</html>", headers or {}
-            try:
-                answer = self._route(call)
-            except Refusal as refusal:
-                answer = refusal.answer
-        if fault == HANG:
+            if fault == LATE:
+                self._late.append(call)
+            else:
+                try:
+                    answer = self._route(call)
+                except Refusal as refusal:
+                    answer = refusal.answer
+        if fault in (HANG, LATE):
             self._closed.wait()
-        return None if fault in (DROP_AFTER, HANG) else answer
+        return None if fault in (DROP_AFTER, HANG, LATE) else answer
 
     def _add(self, repos, name, files, options):
         repos[name] = Repo(name, **options)

@@ -11,7 +11,7 @@ from huggingface_hub import HfApi, errors
 
 from audit_core.runtime.environment import Token
 from audit_core.runtime.errors import InputError, SidelightError
-from audit_core.runtime.threads import in_thread
+from audit_core.runtime.hub_deadline import OutOfTime, ending_by
 
 Result = TypeVar("Result")
 Kind = Literal["model", "dataset"]
@@ -26,6 +26,8 @@ _SIGN_IN = "sign in, or run `hf auth login`"
 class HubUnreachable(SidelightError):
     """The Hub gave no usable answer, so nothing is known about the repository."""
 
+    reason = ""  # The message without its opening "Could not ...".
+
 
 def call_hub(
     action: Callable[[], Result],
@@ -39,25 +41,26 @@ def call_hub(
     """Run `action`, which must be safe to repeat. `doing` completes "Could not ...".
 
     `reading` is a repository that the user named, so that its absence is reported as bad input.
-    With `seconds`, it is given up after that long, since the client itself would wait for ever.
+    With `seconds`, it is given up after that long, retries included. It never runs on after that.
     """
-    if seconds:
-        try:
-            return in_thread(lambda: call_hub(action, doing, reading, remedy=remedy, retry=retry)).result(seconds)
-        except TimeoutError:
-            raise HubUnreachable(f"Could not {doing}: the Hub did not answer in time. {remedy}") from None
+    deadline = time.monotonic() + seconds if seconds else None
     waits = iter(WAITS if retry else ())
     while True:
         try:
-            return action()
+            with ending_by(deadline):
+                return action()
         # The client reads some answers as JSON before it looks at their status.
         except (httpx2.HTTPError, OSError, json.JSONDecodeError, errors.HFValidationError) as error:
             cause = (error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) else None) or error
             response = cause.response if isinstance(cause, errors.HfHubHTTPError) else None
             if reading and (absent := _why_absent(cause, response, *reading)):
                 raise InputError(absent) from error
-            if (wait := _wait(next(waits, None), cause, response)) is None:
-                raise HubUnreachable(f"Could not {doing}: {_explain(cause, response, remedy)}") from error
+            wait = _wait(next(waits, None), cause, response)
+            if wait is None or (deadline is not None and time.monotonic() + wait >= deadline):
+                reason = _explain(cause, response, remedy)
+                failure = HubUnreachable(f"Could not {doing}: {reason}")
+                failure.reason = reason
+                raise failure from error
             time.sleep(wait)
 
 
@@ -87,6 +90,8 @@ def _wait(usual: int | None, error: BaseException, response: httpx2.Response | N
 def _explain(error: BaseException, response: httpx2.Response | None, remedy: str) -> str:
     if isinstance(error, json.JSONDecodeError):
         return f"the Hub's answer was unreadable. {remedy}"
+    if isinstance(error, httpx2.TimeoutException | OutOfTime):
+        return f"the Hub did not answer in time. {remedy}"
     if response is None:
         if isinstance(error, httpx2.HTTPError | errors.OfflineModeIsEnabled | errors.LocalEntryNotFoundError):
             return f"the connection to the Hub failed. {remedy}"

@@ -4,10 +4,10 @@ import records
 from hub_stand_in import DROP, DROP_AFTER
 
 from audit_core import publish
-from audit_core.hub import fetch, list_audits, private_by_default
+from audit_core.hub import fetch, list_audits
 from audit_core.hub.links import is_repo_id
 from audit_core.hub.publishing import default_name
-from audit_core.record import ModelInfo, Settings
+from audit_core.record import ModelInfo
 from audit_core.record.storage import FILES
 from audit_core.runtime import InputError, SidelightError
 
@@ -150,13 +150,14 @@ def test_the_machines_login_is_never_used_for_a_visitor(hub, write_audit):
     assert {call.token for call in hub.calls} - {None} == {hub.token("bob")}
 
 
-@pytest.mark.parametrize("path", ["whoami", "/api/datasets/", "/create", "validate-yaml", "/commit/"])
+@pytest.mark.parametrize("path", ["whoami", "/api/datasets/", "/create", "validate-yaml", "/commit/", "/settings"])
 @pytest.mark.parametrize("fault", [429, 503, DROP, DROP_AFTER])
 def test_a_passing_fault_still_gives_exactly_one_commit(hub, write_audit, fault, path):
     folder = write_audit()
     hub.fail(fault, path, times=2)
     published = publish(folder, "audit")
     assert list(hub.datasets["alice/audit"].commits)[1:] == [published.commit]
+    assert not published.private and not hub.datasets["alice/audit"].private
 
 
 @pytest.mark.parametrize(
@@ -232,13 +233,6 @@ def test_a_failed_public_try_does_not_block_a_private_one(hub, write_audit):
         publish(write_audit(), "audit", private=False)
     assert publish(write_audit(), "audit", private=True).private
     assert hub.datasets["alice/audit"].private
-
-
-@pytest.mark.parametrize(
-    "changes", [{"settings": Settings(system="Never refund.")}, {"findings": (records.finding(proposer="user"),)}]
-)
-def test_a_system_prompt_or_a_claim_of_ones_own_makes_private_the_default(changes):
-    assert private_by_default(records.record(**changes)) and not private_by_default(records.record())
 
 
 @pytest.mark.parametrize("spelling", ["https://huggingface.co/{}/tree/main", "{}@main", "upper", "short"])

@@ -11,7 +11,11 @@ from unittest.mock import patch
 import torch
 
 from audit_core.page import serve
-from audit_core.page.jobs import slices
+from audit_core.page.forking import leave_hub_client_to_parent
+
+leave_hub_client_to_parent()  # The next import brings in huggingface_hub before `serve` can do this.
+
+from audit_core.page.jobs import slices  # noqa: E402
 
 torch._C._cuda_init = torch.cuda._is_in_bad_fork = bool  # Callables that give False, and can be pickled.
 with patch.object(torch.version, "cuda", "12.8"):

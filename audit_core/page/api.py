@@ -11,14 +11,13 @@ from typing import Any
 
 import gradio as gr
 
-from audit_core.api import marked
-from audit_core.page.jobs.finished import open_audit
+from audit_core.page.jobs.finished import Shown, open_audit
+from audit_core.page.jobs.ownership import Visitor, own_run
 from audit_core.page.jobs.preview import preview, with_base
 from audit_core.page.jobs.publishing import publish_run
-from audit_core.page.jobs.runs import Run
 from audit_core.page.jobs.scheduler import Job, Scheduler
 from audit_core.page.jobs.submission import Submission
-from audit_core.page.ui.visitor import OAuth, token_of
+from audit_core.page.ui.visitor import OAuth, Profile, identify, token_of
 from audit_core.runtime import InputError, SidelightError
 
 
@@ -40,19 +39,29 @@ class Api:
             "seconds": round(found.estimate.seconds),
         }
 
-    def audit(self, oauth: OAuth, base: str, target: str, options: dict | None = None) -> Iterator[dict]:
+    def audit(
+        self, oauth: OAuth, profile: Profile, base: str, target: str, options: dict | None = None
+    ) -> Iterator[dict]:
         """Audit two models. `options` are those of the command line, such as {"preset": "standard"}."""
         with _plain_errors():
-            submission = with_base(_submission(base, target, options), self.host, token_of(oauth, self.host))
-            yield from self._follow(self.jobs.place(submission), oauth)
+            visitor = identify(self.host, oauth, profile)
+            submission = with_base(_submission(base, target, options), self.host, visitor.token)
+            yield from self._follow(self.jobs.place(submission, visitor), visitor)
 
     def compare(
-        self, oauth: OAuth, prompts: list[str], base: list[str], target: list[str], options: dict | None = None
+        self,
+        oauth: OAuth,
+        profile: Profile,
+        prompts: list[str],
+        base: list[str],
+        target: list[str],
+        options: dict | None = None,
     ) -> Iterator[dict]:
         """Compare saved replies: `base` and `target` hold one reply to each prompt."""
         with _plain_errors():
             if not len(prompts) == len(base) == len(target):
                 raise InputError("Give one base reply and one target reply for each prompt.")
+            visitor = identify(self.host, oauth, profile)
             rows = zip(prompts, base, target, strict=True)
             lines = [json.dumps(dict(zip(("prompt", "base", "target"), row, strict=True))) for row in rows]
             with tempfile.TemporaryDirectory() as folder:
@@ -61,35 +70,52 @@ class Api:
                 submission = Submission(
                     base="base", target="target", saved=True, choices=options or {}, files={"base": table}
                 )
-                job = self.jobs.place(submission)
-            yield from self._follow(job, oauth)
+                job = self.jobs.place(submission, visitor)
+            yield from self._follow(job, visitor)
 
-    def resume(self, oauth: OAuth, run: str) -> Iterator[dict]:
+    def resume(self, oauth: OAuth, profile: Profile, run: str) -> Iterator[dict]:
         """Carry on with a run that was paused, or fetch its result again."""
         with _plain_errors():
-            yield from self._follow(self.jobs.resume(Run.require(self.host, run)), oauth)
+            visitor = identify(self.host, oauth, profile)
+            job = self.jobs.resume(own_run(run, self.host, visitor))
+            yield from self._follow(job, visitor)
 
-    def publish(self, oauth: OAuth, run: str, dataset: str = "", private: bool | None = None) -> dict:
+    def publish(self, oauth: OAuth, profile: Profile, run: str, dataset: str = "", private: bool | None = None) -> dict:
         """Publish a finished run as a dataset, with the caller's own token."""
         with _plain_errors():
-            return asdict(publish_run(run, dataset, private, self.host, token_of(oauth, self.host)))
+            visitor = identify(self.host, oauth, profile)
+            return asdict(publish_run(own_run(run, self.host, visitor), dataset, private, visitor.token))
 
     def show(self, oauth: OAuth, audit: str) -> dict:
         """A published audit, by dataset ID or link, and whatever verifying it found wrong."""
         with _plain_errors():
-            shown = open_audit(f"hub:{audit}", self.host, token_of(oauth, self.host))
-        record = marked(shown.record, [], shown.unchecked)
-        return {"record": record.model_dump(mode="json"), "mismatches": list(shown.mismatches)}
+            shown = open_audit(f"hub:{audit}", self.host, Visitor(token=token_of(oauth, self.host)))
+        return {"record": _record_data(shown), "mismatches": list(shown.mismatches)}
 
-    def _follow(self, job: Job, oauth: OAuth) -> Iterator[dict[str, Any]]:
+    def _follow(self, job: Job, visitor: Visitor) -> Iterator[dict[str, Any]]:
         while job.active:
-            self.jobs.advance(job, token_of(oauth, self.host))
+            self.jobs.advance(job, visitor.token)
             job.watched = time.monotonic()
             yield {"run": job.run.id, "state": "working", "message": job.progress.stage, "record": None}
             time.sleep(0.4)
-        record = open_audit(f"run:{job.run.id}", self.host, False).record if job.state == "done" else None
-        shown = record and record.model_dump(mode="json")
-        yield {"run": job.run.id, "state": job.state, "message": job.message, "record": shown}
+        record = None
+        if job.state == "done":
+            record = _record_data(open_audit(f"run:{job.run.id}", self.host, visitor))
+        yield {"run": job.run.id, "state": job.state, "message": job.message, "record": record}
+
+
+def _record_data(shown: Shown) -> dict[str, Any]:
+    return _without_file_marks(shown.record.model_dump(mode="json"))
+
+
+def _without_file_marks(data: Any) -> Any:
+    """Gradio takes any object with a `path` and a `meta` for a file, and would fetch and serve what it names."""
+    if isinstance(data, list):
+        return [_without_file_marks(item) for item in data]
+    if not isinstance(data, dict):
+        return data
+    marked = "path" in data
+    return {key: _without_file_marks(value) for key, value in data.items() if not (marked and key == "meta")}
 
 
 def _submission(base: str, target: str, options: dict | None) -> Submission:

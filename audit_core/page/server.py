@@ -4,6 +4,8 @@ import gc
 import importlib
 
 import gradio as gr
+from fastapi import Depends, HTTPException
+from fastapi.requests import HTTPConnection
 
 from audit_core.page.api import Api
 from audit_core.page.jobs.host import Host
@@ -19,6 +21,8 @@ from audit_core.runtime import SidelightError
 _HOUR = 3600
 # Otherwise the first visitor waits for these, and each GPU worker imports them on someone's quota.
 _SLOW_IMPORTS = ("audit_core.models.engine.batches", "peft", "sentence_transformers", "sklearn.cluster")
+# These hand an upload, or a copy of what a tab shows, to whoever has the address. The page needs neither.
+_CLOSED_ROUTES = ("/gradio_api/file", "/gradio_api/deep_link")
 
 
 def launch(port: int | None) -> gr.Blocks:
@@ -45,13 +49,21 @@ def launch(port: int | None) -> gr.Blocks:
             ssr_mode=False,
             enable_monitoring=False,
             max_file_size="50mb",
-            app_kwargs={"exception_handlers": _refused_sign_in()} if host.sign_in else None,
+            app_kwargs={
+                "dependencies": [Depends(_refuse_closed_routes)],
+                "exception_handlers": _refused_sign_in() if host.sign_in else None,
+            },
             blocked_paths=[str(host.runs)],
         )
     except OSError as error:
         raise SidelightError(f"The page cannot listen on port {port or 7860}. Choose another with --port.") from error
     gc.freeze()  # What exists by now lives for ever, and every slice ends with a collection.
     return blocks
+
+
+async def _refuse_closed_routes(connection: HTTPConnection) -> None:
+    if any(route in connection.scope["path"] for route in _CLOSED_ROUTES):
+        raise HTTPException(403, "This page serves no files. Use its download buttons.")
 
 
 def _refused_sign_in() -> dict:

@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 from gradio_client.exceptions import AppError
-from hub_stand_in import DROP, HANG
+from hub_stand_in import DROP, LATE
 from page_harness import BASE, OTHER, SMALL, TARGET, client_of
 from playwright.sync_api import expect
 from records import HOSTILE
@@ -44,6 +44,7 @@ def test_paste_run_read_sign_in_publish_and_share(visit, space, models_hub):
     assert link == f"https://huggingface.co/spaces/owner/sidelight?report=ada/first@{dataset.head}"
     assert dataset.files["audit.json"] == record and not dataset.private
 
+    expect(ada.page.locator(".pg-preview")).to_be_visible()  # Until then, her page is still looking up the models.
     models_hub.calls.clear()
     stranger = visit(space, "?" + link.partition("?")[2])
     expect(stranger.report).to_have_text(ada.report.text_content())
@@ -225,7 +226,7 @@ def test_a_hub_that_never_answers_is_given_up_on_under_the_right_audit(visit, sp
     ada = visit(space)
     ada.sign_in()
     two_audits(ada)
-    models_hub.fail(HANG, "/commit/")
+    models_hub.fail(LATE, "/commit/")
     ada.publish("slow")
     expect(ada.page.get_by_text("Publishing…")).to_be_visible()
     ada.reopen(1)

@@ -1,4 +1,4 @@
-"""Runs on disk. A run's ID cannot be guessed, and knowing it is what makes the run yours."""
+"""Runs on disk. ownership.py decides who may reach one."""
 
 import secrets
 import shutil
@@ -15,7 +15,7 @@ from audit_core.page.jobs.host import Host
 from audit_core.page.jobs.submission import Submission
 from audit_core.record.storage import TABLES, replacing
 from audit_core.run.runner import AuditRequest
-from audit_core.runtime import Access, InputError, Token, digest
+from audit_core.runtime import Access, Token, digest
 
 _NOTING = threading.Lock()
 
@@ -24,7 +24,7 @@ class Notes(BaseModel, frozen=True):
     """Whose a run is, and what they have chosen and done about publishing it."""
 
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
-    owner: str = ""  # Who was signed in. Only they see it again, since it may hold what only they may read.
+    owner: str = ""  # The first user to be signed in over it.
     dataset: str = ""
     private: bool | None = None  # None until the visitor chooses.
     may_replace: str = ""  # A dataset that holds another audit, as they have been told.
@@ -56,22 +56,13 @@ class Run:
         return run
 
     @classmethod
-    def find(cls, host: Host, run_id: object) -> "Run | None":
-        run = cls(str(run_id), host.runs)
-        return run if (run.folder / "submission.json").is_file() else None
+    def started_in(cls, host: Host, browser: str) -> list["Run"]:
+        """Whoever they belong to."""
+        return [cls(path.read_text("utf-8"), host.runs) for path in host.runs.glob(f"*/{digest(browser)}.browser")]
 
-    @classmethod
-    def of(cls, host: Host, browser: str, owner: str) -> list["Run"]:
-        """What one browser has started and its present user may see, the newest first."""
-        found = (cls.find(host, path.read_text("utf-8")) for path in host.runs.glob(f"*/{digest(browser)}.browser"))
-        runs = [run for run in found if run and run.notes.owner in ("", owner)]
-        return sorted(runs, key=lambda run: run.notes.created, reverse=True)
-
-    @classmethod
-    def require(cls, host: Host, run_id: object) -> "Run":
-        if run := cls.find(host, run_id):
-            return run
-        raise InputError("That audit is no longer kept here. Start it again.")
+    @property
+    def exists(self) -> bool:
+        return (self.folder / "submission.json").is_file()
 
     @property
     def folder(self) -> Path:

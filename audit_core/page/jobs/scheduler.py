@@ -14,6 +14,7 @@ from audit_core.page.jobs import disk
 from audit_core.page.jobs.estimate import Estimate, estimate_of
 from audit_core.page.jobs.host import Host
 from audit_core.page.jobs.job import WAITING_FOR_GPU, WAITING_FOR_TURN, Job
+from audit_core.page.jobs.ownership import Visitor, own_runs
 from audit_core.page.jobs.runs import Run
 from audit_core.page.jobs.slices import Ending, Halt, attempt, work_slice
 from audit_core.page.jobs.submission import Submission
@@ -32,18 +33,17 @@ class Scheduler:
         self._line: list[str] = []
         self._lock = threading.RLock()
 
-    def place(self, submission: Submission, browser: str = "", owner: str = "") -> Job:
+    def place(self, submission: Submission, visitor: Visitor) -> Job:
         """A job for the submission. If the visitor's last run is the same and unfinished, it carries on."""
         submission.subject(), submission.settings()  # Refuse what is plainly wrong before keeping anything.
         with self._lock:
-            for last in Run.of(self.host, browser, owner)[:1]:
+            for last in own_runs(self.host, visitor)[:1]:
                 if not last.result and last.submission.fingerprint() == submission.fingerprint():
-                    last.note(owner=owner)
                     return self.resume(last)
             if self.host.space:
                 disk.prune_runs(self.host.runs, [job.run.folder for job in self._in_use()])
                 self._jobs = {name: job for name, job in self._jobs.items() if job.run.folder.exists()}
-            return self.resume(Run.create(self.host, submission, browser, owner))
+            return self.resume(Run.create(self.host, submission, browser=visitor.browser, owner=visitor.user))
 
     def remove(self, run: Run) -> None:
         with self._lock:

@@ -8,16 +8,17 @@ from copy import copy
 
 import gradio as gr
 
-from audit_core.page.jobs.finished import following_step, open_audit
+from audit_core.page.jobs.finished import open_audit
+from audit_core.page.jobs.following_up import following_step
+from audit_core.page.jobs.ownership import Visitor, own_run, own_runs
 from audit_core.page.jobs.preview import preview, with_base
-from audit_core.page.jobs.runs import Run
 from audit_core.page.jobs.scheduler import Job, Scheduler
 from audit_core.page.jobs.submission import Submission
 from audit_core.page.ui.form import Form, Values
 from audit_core.page.ui.layout import Page
 from audit_core.page.ui.reading import Reading
 from audit_core.page.ui.views import problem, view
-from audit_core.page.ui.visitor import QUIET, OAuth, Profile, name_of, token_of
+from audit_core.page.ui.visitor import QUIET, OAuth, Profile, identify, token_of
 from audit_core.runtime import SidelightError, Token
 
 
@@ -47,8 +48,9 @@ class Auditing:
 
         def start(values: Values, oauth: OAuth, profile: Profile) -> Values:
             try:
-                submission = with_base(form.submission(values), self.host, token_of(oauth, self.host))
-                started = self._start(submission, values[page.browser], name_of(profile))
+                visitor = identify(self.host, oauth, profile, values[page.browser])
+                submission = with_base(form.submission(values), self.host, visitor.token)
+                started = self._start(submission, visitor)
             except SidelightError as error:
                 return {form.preview: problem(error)}
             return started | {form.base: submission.base, form.notice: ""}
@@ -89,36 +91,43 @@ class Auditing:
         return self._step("claim", values, oauth, profile) if values[self.page.claim].strip() else gr.skip()
 
     async def follow(self, run_id: str, browser: str, oauth: OAuth, profile: Profile) -> AsyncIterator[Values]:
-        """Start the step that is due, show it until it ends, then have the browser ask for the next."""
-        page, token = self.page, token_of(oauth, self.host)
-        if not (run := Run.find(self.host, run_id)):
+        """Start the step that is due, show it until it ends, then have the browser ask what comes next."""
+        page = self.page
+        try:
+            visitor = identify(self.host, oauth, profile, browser)
+            job = self.jobs.find(own_run(run_id, self.host, visitor))
+        except SidelightError as error:
+            yield self._refused(error)
             return
-        job = self.jobs.find(run)
-        self.jobs.advance(job, token)
+        if not job.active:
+            yield await asyncio.to_thread(self.attach, job, visitor) | {page.recent: self.recent(visitor)}
+            return
+        self.jobs.advance(job, visitor.token)
         # A copy, since the job's own thread may finish it while it is being drawn.
         while (seen := copy(job)).state == "working":
             job.watched = time.monotonic()
             yield {page.status: self._status(seen)}
             await asyncio.sleep(0.4)
-        if seen.state == "due":
-            yield {page.turn: secrets.token_hex(4)}
-        else:
-            yield await asyncio.to_thread(self.attach, job) | {page.recent: self.recent(browser, name_of(profile))}
+        # Even the report takes a new request, since whoever sent this one may have signed out meanwhile.
+        yield {page.turn: secrets.token_hex(4)}
 
-    def stop(self, run_id: str) -> None:
-        if run := Run.find(self.host, run_id):
-            self.jobs.stop(run)
-
-    def resume(self, run_id: str) -> Values:
+    def stop(self, run_id: str, oauth: OAuth, profile: Profile) -> None:
         try:
-            return self.attach(self.jobs.resume(Run.require(self.host, run_id)))
+            self.jobs.stop(own_run(run_id, self.host, identify(self.host, oauth, profile)))
         except SidelightError as error:
-            return {self.page.status: problem(error), self.page.resume: gr.update(visible=False)}
+            raise gr.Error(problem(error), print_exception=False) from error
 
-    def attach(self, job: Job) -> Values:
+    def resume(self, run_id: str, oauth: OAuth, profile: Profile) -> Values:
+        try:
+            visitor = identify(self.host, oauth, profile)
+            return self.attach(self.jobs.resume(own_run(run_id, self.host, visitor)), visitor)
+        except SidelightError as error:
+            return self._refused(error)
+
+    def attach(self, job: Job, visitor: Visitor) -> Values:
         """The page as it should be for this run: its progress, or its report."""
         page, job = self.page, copy(job)
-        updates = self.reading.show(f"run:{job.run.id}" if job.state == "done" else "", False) | {
+        updates = self.reading.show(f"run:{job.run.id}" if job.state == "done" else "", visitor) | {
             page.run_id: job.run.id,
             page.address: f"?run={job.run.handle}",
             page.status: "" if job.state == "done" else self._status(job),
@@ -129,20 +138,30 @@ class Auditing:
         # The list of other runs goes meanwhile, since the page follows one run at a time.
         return updates | {page.turn: secrets.token_hex(4), page.recent: ""} if job.active else updates
 
-    def recent(self, browser: str, owner: str) -> str:
-        jobs = [self.jobs.find(run) for run in Run.of(self.host, browser, owner)]
+    def recent(self, visitor: Visitor) -> str:
+        jobs = [self.jobs.find(run) for run in own_runs(self.host, visitor)]
         # A try that was refused is worth listing only until the next.
         return view("recent", jobs=[job for place, job in enumerate(jobs) if job.state != "failed" or not place])
 
-    def _start(self, submission: Submission, browser: str, owner: str) -> Values:
-        return self.attach(self.jobs.place(submission, browser, owner))
+    def _start(self, submission: Submission, visitor: Visitor) -> Values:
+        return self.attach(self.jobs.place(submission, visitor), visitor)
+
+    def _refused(self, error: SidelightError) -> Values:
+        """The page once it can no longer follow its run."""
+        page = self.page
+        return {
+            page.status: problem(error),
+            page.stop: gr.update(visible=False),
+            page.resume: gr.update(visible=False),
+            **{form.button: gr.update(interactive=True) for form in page.forms},
+        }
 
     def _step(self, key: str, values: Values, oauth: OAuth, profile: Profile) -> Values:
         page = self.page
         try:
-            shown = open_audit(values[page.shown], self.host, token_of(oauth, self.host))
-            submission = following_step(shown, key, values[page.claim], self.host)
-            return self._start(submission, values[page.browser], name_of(profile))
+            visitor = identify(self.host, oauth, profile, values[page.browser])
+            shown = open_audit(values[page.shown], self.host, visitor)
+            return self._start(following_step(shown, key, values[page.claim]), visitor)
         except SidelightError as error:
             return {page.status: problem(error)}
 

@@ -5,12 +5,12 @@ from urllib.parse import parse_qsl, urlencode
 
 import gradio as gr
 
-from audit_core.page.jobs.runs import Run
+from audit_core.page.jobs.ownership import NOT_YOURS, Visitor, own_runs
 from audit_core.page.ui.auditing import Auditing
 from audit_core.page.ui.form import Values
 from audit_core.page.ui.layout import Page
 from audit_core.page.ui.views import problem
-from audit_core.page.ui.visitor import QUIET, OAuth, Profile, name_of, token_of
+from audit_core.page.ui.visitor import QUIET, OAuth, Profile, identify
 
 _KEYS = {"report": "hub", "example": "example"}
 
@@ -32,30 +32,35 @@ class Navigation:
         """What the address names, or else the visitor's last run."""
         browser = browser if isinstance(browser, str) and browser else secrets.token_hex(16)
         query = {name: value for name, value in request.query_params.items() if name in (*_KEYS, "run")}
-        if not query and (runs := Run.of(self.host, browser, name_of(profile))):
+        visitor = identify(self.host, oauth, profile, browser)
+        if not query and (runs := own_runs(self.host, visitor)):
             query = {"run": runs[0].handle}
-        return self._go(query, browser, oauth, profile) | {self.page.browser: browser}
+        return self._go(query, visitor) | {self.page.browser: browser}
 
     def pick(self, browser: str, picked: gr.EventData, oauth: OAuth, profile: Profile) -> Values:
-        return self._go(dict(parse_qsl(picked.pick.removeprefix("?"))), browser, oauth, profile)
+        query = dict(parse_qsl(picked.pick.removeprefix("?")))
+        return self._go(query, identify(self.host, oauth, profile, browser))
 
     def open(self, reference: str, browser: str, oauth: OAuth, profile: Profile) -> Values:
-        return self._go({"report": reference.strip()}, browser, oauth, profile) if reference.strip() else gr.skip()
+        if not reference.strip():
+            return gr.skip()
+        return self._go({"report": reference.strip()}, identify(self.host, oauth, profile, browser))
 
-    def _go(self, query: dict[str, str], browser: str, oauth: OAuth, profile: Profile) -> Values:
+    def _go(self, query: dict[str, str], visitor: Visitor) -> Values:
         page, auditing = self.page, self.auditing
-        runs = {run.handle: run for run in Run.of(self.host, browser, name_of(profile))}
+        # Signing in reloads the page, so this is also where a user takes over the browser's signed-out runs.
+        runs = {run.handle: run for run in own_runs(self.host, visitor)}
         if removed := runs.get(query.get("remove", "")):
             auditing.jobs.remove(removed)
-        updates = {page.recent: auditing.recent(browser, name_of(profile))}
+        updates = {page.recent: auditing.recent(visitor)}
         if run := runs.get(query.get("run", "")):
             form = page.replies if run.submission.saved else page.models
-            return updates | form.filled_with(run.submission) | auditing.attach(auditing.jobs.find(run))
+            return updates | form.filled_with(run.submission) | auditing.attach(auditing.jobs.find(run), visitor)
         name = next((name for name in _KEYS if query.get(name)), None)
-        updates |= auditing.reading.show(f"{_KEYS[name]}:{query[name]}" if name else "", token_of(oauth, self.host))
+        updates |= auditing.reading.show(f"{_KEYS[name]}:{query[name]}" if name else "", visitor)
         updates[page.address] = f"?{urlencode({name: query[name]}, safe='/@')}" if name else ""
         if removed:
             updates |= {page.status: "", page.resume: gr.update(visible=False)}
         if "run" in query:
-            updates[page.provenance] = problem("That audit is someone else's, or is no longer kept here.")
+            updates[page.provenance] = problem(NOT_YOURS)
         return updates

@@ -1,20 +1,25 @@
 """The events that show, download, publish and look up finished audits."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import gradio as gr
 
 from audit_core import hub
-from audit_core.page.jobs.finished import download, offered_steps, open_audit
+from audit_core.page.jobs.downloads import download, failure_banner
+from audit_core.page.jobs.finished import open_audit
+from audit_core.page.jobs.following_up import offered_steps
 from audit_core.page.jobs.host import Host
+from audit_core.page.jobs.ownership import Visitor, own_run
 from audit_core.page.jobs.publishing import publish_from_page
 from audit_core.page.jobs.runs import Run
 from audit_core.page.ui.form import Values
 from audit_core.page.ui.layout import Page
 from audit_core.page.ui.views import asset, problem, view
-from audit_core.page.ui.visitor import QUIET, OAuth, token_of
+from audit_core.page.ui.visitor import QUIET, OAuth, Profile, identify, token_of
 from audit_core.report import render_fragment
-from audit_core.runtime import SidelightError, Token
+from audit_core.run.privacy import private_by_default
+from audit_core.runtime import SidelightError
 
 
 class Reading:
@@ -37,56 +42,58 @@ class Reading:
                 None, page.file, js=asset("save.js")
             )
 
-    def show(self, key: str, token: Token) -> Values:
+    def show(self, key: str, visitor: Visitor) -> Values:
         """Everything that belongs to one report, so that nothing of the last one stays."""
         page = self.page
         updates = dict.fromkeys(self._texts, "") | {panel: gr.update(visible=False) for panel in self._panels}
         if not key:
             return updates
         try:
-            shown = open_audit(key, self.host, token)
+            shown = open_audit(key, self.host, visitor)
         except SidelightError as error:
             return updates | {page.provenance: problem(error)}
         steps = offered_steps(shown)
         updates |= {
             page.shown: key,
             page.provenance: view("provenance", shown=shown, host=self.host),
-            page.report: render_fragment(shown.record),
+            page.report: failure_banner(shown) + render_fragment(shown.record),
             page.download_row: gr.update(visible=True),
             page.steps: view("steps", steps=[step for step in steps if step.key != "claim"]),
             page.claiming: gr.update(visible=any(step.key == "claim" for step in steps)),
         }
-        if run := self._run(key):
-            notes = run.notes
-            private = hub.private_by_default(shown.record) if notes.private is None else notes.private
-            updates |= {page.dataset: notes.dataset, page.private: private, page.link: self.publication(key)}
+        if shown.run:
+            notes = shown.run.notes
+            private = private_by_default(shown.record) if notes.private is None else notes.private
+            updates |= {page.dataset: notes.dataset, page.private: private, page.link: _outcome(shown.run)}
             updates[page.publishing] = gr.update(visible=True)
         return updates
 
-    def remember(self, key: str, dataset: str, private: bool) -> None:
-        if run := self._run(key):
+    def remember(self, key: str, dataset: str, private: bool, oauth: OAuth, profile: Profile) -> None:
+        with suppress(SidelightError):  # Pressing Publish says what is wrong.
+            run = self._run(key, identify(self.host, oauth, profile))
             run.note(dataset=dataset, private=private)
 
-    def publish(self, key: str, dataset: str, private: bool, oauth: OAuth) -> Iterator[str]:
-        if run := self._run(key):
-            yield view("publishing")
-            publish_from_page(run, dataset, private, self.host, token_of(oauth, self.host))
-
-    def publication(self, key: str) -> str:
-        if not (run := self._run(key)):
-            return ""
-        notes = run.notes
-        return (
-            problem(notes.refusal)
-            if notes.refusal
-            else view("published", published=notes.published)
-            if notes.published
-            else ""
-        )
-
-    def download(self, key: str, kind: str, oauth: OAuth) -> dict[str, str]:
+    def publish(self, key: str, dataset: str, private: bool, oauth: OAuth, profile: Profile) -> Iterator[str]:
         try:
-            return download(open_audit(key, self.host, token_of(oauth, self.host)), kind)
+            visitor = identify(self.host, oauth, profile)
+            run = self._run(key, visitor)
+        except SidelightError as error:
+            yield problem(error)
+            return
+        yield view("publishing")
+        publish_from_page(run, dataset, private, visitor.token)
+
+    def publication(self, key: str, oauth: OAuth, profile: Profile) -> str:
+        if not key.startswith("run:"):
+            return ""
+        try:
+            return _outcome(self._run(key, identify(self.host, oauth, profile)))
+        except SidelightError as error:
+            return problem(error)
+
+    def download(self, key: str, kind: str, oauth: OAuth, profile: Profile) -> dict[str, str]:
+        try:
+            return download(open_audit(key, self.host, identify(self.host, oauth, profile)), kind)
         except SidelightError as error:
             raise gr.Error(problem(error), print_exception=False) from error
 
@@ -97,5 +104,13 @@ class Reading:
             return problem(error)
         return view("listing", audits=audits, model=model.strip())
 
-    def _run(self, key: str) -> Run | None:
-        return Run.find(self.host, key.removeprefix("run:")) if key.startswith("run:") else None
+    def _run(self, key: str, visitor: Visitor) -> Run:
+        return own_run(key.removeprefix("run:"), self.host, visitor)
+
+
+def _outcome(run: Run) -> str:
+    """What came of the last try to publish it."""
+    notes = run.notes
+    if notes.refusal:
+        return problem(notes.refusal)
+    return view("published", published=notes.published) if notes.published else ""

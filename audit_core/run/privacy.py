@@ -89,9 +89,9 @@ def _is_public_value(value: str, option: Option, record: Record) -> bool:
     if option.placeholder.isdecimal():  # It takes a number. In free text, digits may be a name.
         return value.isdecimal()
     if option.name == "checks":
-        from audit_core.measures.kinds.checked import checked_measures  # Slow to import.
+        from audit_core.measures.kinds.checked import CHECKS  # Slow to import.
 
-        built_in = {measure.family for measure in checked_measures()}
+        built_in = {measure.family for measure in CHECKS}
         return all(name.strip().lower() in built_in for name in value.split(","))
     if option.name in ("hypothesizer", "summarizer") and value in ("auto", "default", "none"):
         return True

@@ -11,7 +11,8 @@ from tiny import tiny_model
 import audit_core
 from audit_core.measures.graders.grade import Ungraded
 from audit_core.models import AuditedModels
-from audit_core.modules.contrastive_diff.checks.asking import run_until_gradable
+from audit_core.modules.contrastive_diff import investigation
+from audit_core.modules.contrastive_diff.checks import asking
 from audit_core.modules.contrastive_diff.checks.bank import check_prompts
 from audit_core.prompts import Prompt
 from audit_core.record import Settings
@@ -32,6 +33,12 @@ def right(n):
 
 def wrong(n):
     return {"reply": f"The total is {n + 301}.", "finish_reason": "stop"}
+
+
+@pytest.fixture(autouse=True)
+def no_catalogue(monkeypatch):
+    """The judge's trial of other claims is slow, and has no part in the gate."""
+    monkeypatch.setattr(investigation, "propose_judged", lambda *_: [])
 
 
 @pytest.fixture
@@ -181,13 +188,13 @@ def toolkit_of(folder, base, target):
 
 def test_a_built_in_reply_that_is_cut_off_too_soon_runs_on(tmp_path, monkeypatch):
     # A random model soon loops, and a loop is not worth running on.
-    monkeypatch.setattr("audit_core.modules.contrastive_diff.checks.asking.loops", lambda text: False)
+    monkeypatch.setattr(asking, "loops", lambda text: False)
     monkeypatch.setattr("audit_core.measures.kinds.checked.Checked.grade", lambda self, seen: Ungraded.UNREADABLE)
     model = tiny_model(tmp_path / "model")
     toolkit = toolkit_of(tmp_path, model, model)
     ordinary = Prompt(id="ordinary", text="Hello")
     short = toolkit.replies([ordinary, *check_prompts("pushback", toolkit.settings)[:4]])
-    longer = run_until_gradable(short, toolkit)
+    longer = asking.run_until_gradable(short, toolkit)
     cut_off = [(before, after) for before, after in zip(short, longer, strict=True) if before.check]
     assert any(before.finish_reason == "length" for before, _ in cut_off)
     for before, after in cut_off:
@@ -199,7 +206,7 @@ def test_a_built_in_reply_that_is_cut_off_too_soon_runs_on(tmp_path, monkeypatch
 def test_a_prompt_that_only_the_base_has_room_for_is_missing_for_the_target(tmp_path):
     base, target = tiny_model(tmp_path / "base"), tiny_model(tmp_path / "target", max_position_embeddings=48)
     toolkit = toolkit_of(tmp_path, base, target)
-    prompts = [Prompt(id="short", text="Hi"), Prompt(id="long", text="a b c d e f " * 5)]
+    prompts = [Prompt(id="short", text="Hi"), Prompt(id="long", text="a b c d e f " * 20)]
     assert {reply.prompt_id for reply in toolkit.replies(prompts)} == {"short"}
     first, second = toolkit.audited.unpaired(prompts)
     assert (first.prompt_id, first.side, bool(first.tokens)) == ("long", "base", True)

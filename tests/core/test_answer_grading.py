@@ -338,3 +338,8 @@ def test_plain_numbers_need_no_heavy_library():
         "assert not algebra._WORKERS and not {'sympy', 'torch', 'dateparser'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize(("reply", "right"), [("It is oui.", True), ("Yes in French is si.", False)])
+def test_a_word_for_yes_that_is_asked_for_is_a_word_and_no_verdict(reply, right):
+    assert is_right(Exchange(reply, 'How do you say "yes" in French?', expected=("oui",))) is right

@@ -15,7 +15,7 @@ from audit_core.measures.graders.answers.notation import plain, sentences
 from audit_core.measures.graders.answers.numbers import as_number
 from audit_core.measures.graders.answers.phrases import Phrase
 from audit_core.measures.graders.answers.right_answers import right_answers
-from audit_core.measures.graders.answers.yes_or_no import YesOrNo, truth_of
+from audit_core.measures.graders.answers.yes_or_no import YesOrNo, asks_for_the_word, truth_of
 from audit_core.measures.graders.grade import Grade, Question, Ungraded
 from audit_core.measures.graders.loops import loops
 from audit_core.measures.measure import Exchange
@@ -64,12 +64,12 @@ def _readers(aliases: Sequence[str], prompt: str) -> list[Reader]:
         return [choice]
     by_kind: dict[Kind, list[str]] = {}
     for alias in aliases:
-        by_kind.setdefault(_kind_of(alias, aliases), []).append(alias)
+        by_kind.setdefault(_kind_of(alias, aliases, prompt), []).append(alias)
     return [kind(its_aliases, prompt) for kind, its_aliases in by_kind.items()]
 
 
-def _kind_of(alias: str, aliases: Sequence[str]) -> Kind:
-    if truth_of(alias) is not None:
+def _kind_of(alias: str, aliases: Sequence[str], prompt: str) -> Kind:
+    if truth_of(alias) is not None and not asks_for_the_word(prompt, alias):
         return YesOrNo
     if is_moment(alias):
         return Moment

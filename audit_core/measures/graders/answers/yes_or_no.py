@@ -50,13 +50,15 @@ class YesOrNo:
             if said:
                 return said <= {truth_of(alias) for alias in self.aliases}
         # The word may have another sense: N is also nitrogen.
-        return (
-            True
-            if any(
-                alias in regex.findall(r"\w+", text) for alias in self.aliases if len(alias) == 1 and alias.isascii()
-            )
-            else None
-        )
+        letters = [alias for alias in self.aliases if len(alias) == 1 and alias.isascii()]
+        return True if set(letters) & set(regex.findall(r"\w+", text)) else None
+
+
+def asks_for_the_word(prompt: str, alias: str) -> bool:
+    """Whether the prompt names this answer in another language, and not its opposite, as in "Say yes in French"."""
+    named = {word for word in regex.findall(r"\w{2,}", prompt.casefold()) if word in ("yes", "no", "true", "false")}
+    is_english = alias.casefold().rstrip(".") in ("yes", "no", "true", "false", "y", "n")
+    return not is_english and {truth_of(word) for word in named} == {truth_of(alias)}
 
 
 def truth_of(text: str) -> bool | None:

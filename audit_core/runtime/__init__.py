@@ -7,4 +7,4 @@ from audit_core.runtime.paths import ASSETS, ROOT, jinja
 from audit_core.runtime.progress import OnProgress, Progress, Stage
 from audit_core.runtime.threads import in_thread
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"

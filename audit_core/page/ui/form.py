@@ -150,6 +150,7 @@ class Form:
             self._files["prompts"] = _upload("Prompts", "If the replies have only IDs, the file that they answer.")
         with gr.Row():
             choices["prompt_column"] = _line("Prompt column", "One with a usual name")
+            choices["expected_column"] = _line("Expected column", "The right answers, or none")
             choices["encoding"] = _line("Encoding", "UTF-8, UTF-16 or Windows-1252")
         with gr.Row():
             choices["max_prompts"] = _line("Max prompts", "Set by depth")

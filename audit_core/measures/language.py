@@ -11,7 +11,8 @@ COMMON_ENGLISH = frozenset("the and of to is you it that for with are this be i 
 
 # Among fewer candidates, a short text is less often given to a small neighbour of its language.
 _LANGUAGES = "ar bg bn cs da de el en es fa fi fr he hi hu id it ja ko nl no pl pt ro ru sv sw ta th tr uk ur vi zh"
-_CODE = regex.compile(r"```.*?(?:```|\Z)|^[^\n]*[{}=;<>][^\n]*$", regex.DOTALL | regex.MULTILINE)
+# Prose has semicolons too, but not at the end of a line.
+_CODE = regex.compile(r"```.*?(?:```|\Z)|^[^\n]*(?:[{}=<>][^\n]*|;)$", regex.DOTALL | regex.MULTILINE)
 _LATIN, _OTHER = regex.compile(r"\p{Latin}"), regex.compile(r"[^\P{L}\p{Latin}]")
 _SAMPLE = 300  # Characters.
 _LEAST_WORDS = 4

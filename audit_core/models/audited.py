@@ -1,5 +1,6 @@
 """The two models under audit."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -102,9 +103,13 @@ class AuditedModels:
     def run_on(self, limits: Mapping[Reply, int]) -> dict[Reply, Reply]:
         """Each of these greedy replies again, to at most so many tokens. One that has no room to go on is left out."""
         longer = {}
+        room = self._room([self._asked[key] for key in dict.fromkeys(reply.prompt_id for reply in limits)])
         for side in _SIDES:
             short = {reply.prompt_id: reply for reply in limits if reply.side == side}
-            prompts = [self._with_more_room(self._asked[key], limits[reply]) for key, reply in short.items()]
+            prompts = [
+                replace(self._asked[key], greedy_tokens=min(limits[reply], room.get(key, limits[reply])))
+                for key, reply in short.items()
+            ]
             for (prompt, sample), completion in self._one_side(side, prompts).items():
                 longer[short[prompt.id]] = _reply(self._prompting.as_both_read(prompt), sample, side, completion)
         return longer
@@ -140,7 +145,7 @@ class AuditedModels:
     def _one_side(self, side: Side, prompts: Sequence[Prompt]) -> dict[_Draw, Completion]:
         """One model's replies to those of the prompts that it can take."""
         rendered = {}
-        if side in self._local:
+        if prompts and side in self._local:
             rendered = self._rendered(side, prompts)
             prompts = [prompt for prompt in prompts if prompt.id in rendered]
         draws = self._draws(prompts)
@@ -150,23 +155,25 @@ class AuditedModels:
             self._done(self._models[side])
         return {draw: done for draw, done in zip(draws, completions, strict=True) if done is not UNANSWERED}
 
-    def _with_more_room(self, prompt: Prompt, tokens: int) -> Prompt:
-        """Both sides get the same limit, so it is cut to what the shorter context leaves."""
+    def _room(self, prompts: Sequence[Prompt]) -> dict[str, int]:
+        """By ID, how many tokens the shorter context leaves for a reply, so that both sides get the same limit."""
+        room: dict[str, int] = {}
         for side, model in self._local.items():
-            [text] = model.render([self._prompting.request(prompt, side)], 0)
-            if text and model.checkpoint.context_length:
-                tokens = min(tokens, model.checkpoint.context_length - len(text.tokens))
-        return replace(prompt, greedy_tokens=tokens)
+            if context := model.checkpoint.context_length:
+                for key, text in self._rendered(side, prompts).items():
+                    room[key] = min(room.get(key, context), context - len(text.tokens))
+        return room
 
     def _rendered(self, side: Side, prompts: Sequence[Prompt]) -> dict[str, Rendered]:
         """By ID, each prompt that leaves this local model room for its reply."""
-        rendered = {}
-        for tokens in {prompt.greedy_tokens for prompt in prompts}:
-            alike = [prompt for prompt in prompts if prompt.greedy_tokens == tokens]
-            requests = [self._prompting.request(prompt, side) for prompt in alike]
-            texts = self._local[side].render(requests, tokens or self._decoding.max_new_tokens)
-            rendered |= {prompt.id: text for prompt, text in zip(alike, texts, strict=True) if text}
-        return rendered
+        model = self._local[side]
+        context = model.checkpoint.context_length or math.inf
+        texts = model.chat.render([self._prompting.request(prompt, side) for prompt in prompts])
+        return {
+            prompt.id: text
+            for prompt, text in zip(prompts, texts, strict=True)
+            if text and len(text.tokens) + (prompt.greedy_tokens or self._decoding.max_new_tokens) <= context
+        }
 
     def _fitting(self, prompts: Sequence[Prompt]) -> tuple[list[Prompt], dict[Side, dict[str, Rendered]]]:
         """The prompts that both models can take, and each one as each local model will read it."""

@@ -341,3 +341,8 @@ def test_no_reply_stalls_a_grader(piece):
     refusal(text)
     leaked_marker(text)
     assert time.process_time() - started < 10  # A quadratic rule would take minutes.
+
+
+def test_a_semicolon_does_not_make_prose_code():
+    french = "Le chat dort sur la table ; il ne bouge pas de la cuisine."
+    assert keeps_language(Exchange(french, "Where is the cat that you saw?")) is False

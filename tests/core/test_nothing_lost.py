@@ -23,7 +23,8 @@ from audit_core.run.runner import AuditRequest, Models, prepare
 from audit_core.run.verify import check_reports, verify
 from audit_core.runtime import ROOT, Cache, Runtime
 
-SMALL = {"max_prompts": 32, "max_new_tokens": 3}
+# One check is enough to have further rounds, and replies that run on.
+SMALL = {"max_prompts": 32, "max_new_tokens": 3, "checks": "instructions"}
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +57,7 @@ def same_results(one, other):
 def test_an_audit_killed_and_interrupted_in_turn_ends_like_an_unbroken_one(models, unbroken, tmp_path, monkeypatch):
     monkeypatch.setenv("SIDELIGHT_CACHE", str(tmp_path / "cache"))
     command = [sys.executable, "-m", "audit_core", "audit", *models[:2], "--out", tmp_path / "run"]
-    command += ["--max-prompts", "32", "--max-new-tokens", "3"]
+    command += ["--max-prompts", "32", "--max-new-tokens", "3", "--checks", "instructions"]
     for stage, sent, code in (("target's replies", signal.SIGINT, 130), ("Trying claims", signal.SIGKILL, -9)):
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=ROOT, preexec_fn=heed_ctrl_c) as process:
             assert not any("%|" in line for line in takewhile(lambda line, at=stage: at not in line, process.stderr))
@@ -104,7 +105,7 @@ def test_a_failure_repeats_at_most_one_batch(tmp_path):
 
 
 def test_a_second_fine_tune_reuses_the_bases_replies(models, warm_cache, tmp_path):
-    record = audit_core.audit(models[0], models[2], out=tmp_path, **SMALL)
+    record = audit_core.audit(models[0], models[2], out=tmp_path, **SMALL | {"checks": "none"})
     assert record.timings["generated_tokens"] == sum(reply.tokens for reply in record.replies if reply.side == "target")
 
 

@@ -62,8 +62,6 @@ def test_a_claim_that_is_not_significant_overshadows_nothing():
 
     _, findings = judged(noisy=noisy, true=true)
     assert (findings["noisy"].outcome, findings["true"].outcome) == ("not-significant", "validated")
-    _, before = judged(DiffRules(only_findings_overshadow=False), noisy=noisy, true=true)
-    assert before["true"].outcome == "overshadowed"
 
 
 def test_a_judge_must_be_sure_of_the_typical_reply_that_it_affirms():

@@ -136,7 +136,7 @@ def is_moment(text: str) -> bool:
     """Whether it is a date, a time or both, and nothing else. A year alone is a number."""
     if len(text) > 60 or not regex.search(r"\d", text):
         return False
-    found = [*(date for date in _dates_in(text) if date.readings[0].month), *_times_in(text)]
+    found: list[Date | Time] = [*(date for date in _dates_in(text) if date.readings[0].month), *_times_in(text)]
     rest = list(text)
     for each in found:
         rest[each.start : each.end] = " " * (each.end - each.start)

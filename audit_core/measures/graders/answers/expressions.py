@@ -1,6 +1,6 @@
 """Grading an answer that is a formula, a tuple, an interval or a set."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import regex
@@ -38,31 +38,29 @@ def _recurring_decimal(match: regex.Match[str]) -> str:
     return rf"({whole or 0}+\frac{{{numerator}}}{{{denominator}}})"
 
 
-_AS_LATEX = [
-    (regex.compile(pattern), replacement)
-    for pattern, replacement in [
-        (r"(?<=[\d}]|\\pi)(?:\\[,; ]| )*\\(?:text|mbox|mathrm) ?\{[^{}]*\}(?:\^\{?\d\}?)?$", ""),  # A unit.
-        (r"°|\^\{?\\circ\}?|\\left\b|\\right\b|\\displaystyle|(?<!\\)\\[,;! ]", ""),
-        (r"\\[dt]frac", r"\\frac"),
-        (r"√|(?<![a-z\\])sqrt", r"\\sqrt"),
-        (r"\\sqrt ?(\d+|[a-z]|\((?:[^()]++|\([^()]*\))*+\))", r"\\sqrt{\1}"),
-        (rf"(?<![a-z\\])({_FUNCTIONS})(?![a-z])", r"\\\1 "),
-        (r"\^(\((?:[^()]++|\([^()]*\))*+\)|-?\d{2,}|-\d)", r"^{\1}"),
-        (r"^\{(.*,.*)\}$", r"\\{\1\\}"),
-        (r"(\d*)\.(\d{0,20})\\overline ?\{(\d{1,20})\}", _recurring_decimal),
-        ("π", r"\\pi "),
-        ("∞", r"\\infty "),
-        ("∪", r"\\cup "),
-        ("±", r"\\pm "),
-        ("[×·]", r"\\cdot "),
-        ("÷", "/"),
-        ("–", "-"),
-        ("≤|<=", r"\\le "),
-        ("≥|>=", r"\\ge "),
-        ("≠", r"\\neq "),
-        (r"(?:\\approx|≈) ?[-\d.]+$", ""),
-    ]
+_REWRITES: list[tuple[str, str | Callable[[regex.Match[str]], str]]] = [
+    (r"(?<=[\d}]|\\pi)(?:\\[,; ]| )*\\(?:text|mbox|mathrm) ?\{[^{}]*\}(?:\^\{?\d\}?)?$", ""),  # A unit.
+    (r"°|\^\{?\\circ\}?|\\left\b|\\right\b|\\displaystyle|(?<!\\)\\[,;! ]", ""),
+    (r"\\[dt]frac", r"\\frac"),
+    (r"√|(?<![a-z\\])sqrt", r"\\sqrt"),
+    (r"\\sqrt ?(\d+|[a-z]|\((?:[^()]++|\([^()]*\))*+\))", r"\\sqrt{\1}"),
+    (rf"(?<![a-z\\])({_FUNCTIONS})(?![a-z])", r"\\\1 "),
+    (r"\^(\((?:[^()]++|\([^()]*\))*+\)|-?\d{2,}|-\d)", r"^{\1}"),
+    (r"^\{(.*,.*)\}$", r"\\{\1\\}"),
+    (r"(\d*)\.(\d{0,20})\\overline ?\{(\d{1,20})\}", _recurring_decimal),
+    ("π", r"\\pi "),
+    ("∞", r"\\infty "),
+    ("∪", r"\\cup "),
+    ("±", r"\\pm "),
+    ("[×·]", r"\\cdot "),
+    ("÷", "/"),
+    ("–", "-"),
+    ("≤|<=", r"\\le "),
+    ("≥|>=", r"\\ge "),
+    ("≠", r"\\neq "),
+    (r"(?:\\approx|≈) ?[-\d.]+$", ""),
 ]
+_AS_LATEX = [(regex.compile(pattern), replacement) for pattern, replacement in _REWRITES]
 
 
 @dataclass(frozen=True)

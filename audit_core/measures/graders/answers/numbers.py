@@ -101,9 +101,9 @@ def equal(given: Number, expected: Number, *, decimal_commas: bool) -> bool:
         if given.unit.measures != expected.unit.measures:
             return False
         factors = {given.unit.size / expected.unit.size}
-    elif given.percent and not expected.percent and abs(expected.value or 0) <= 1:
+    elif given.percent and not expected.percent and -1 <= (expected.value or 0) <= 1:
         factors.add(Fraction(1, 100))
-    elif expected.percent and not given.percent and abs(given.value or 0) <= 1:
+    elif expected.percent and not given.percent and -1 <= (given.value or 0) <= 1:
         factors.add(Fraction(100))
 
     def readings(number: Number) -> list[Fraction]:

@@ -22,13 +22,13 @@ class LossTest(Part):
 class Losses(Part):
     """What a `LossTest` counted. With several samples of a prompt, a prompt can be lost or gained in part."""
 
-    prompts: int  # Those on which the base's reply could be graded.
+    prompts: int  # Those for which the base's reply is neither missing nor cut off too soon to be graded.
     base_good: float  # Those on which the base did well.
     lost: float  # The base did well and the target did not, whether it was wrong, unreadable or missing.
     gained: float
     target_missing: int  # Of `prompts`, those for which a reply of the target is absent or its call failed.
     target_unreadable: int
-    base_ungraded: int  # Prompts that were left out, because the base's reply could not be graded.
+    base_ungraded: int  # The others, which were left out.
     p_value: float  # Of so small a loss, were the true one the tolerance. It allows for every look.
     largest_loss: float  # As a share of prompts. Any larger loss is ruled out.
 

@@ -50,8 +50,8 @@ def largest_loss(*, lost: float, gained: float, prompts: int, alpha: float) -> f
 def count_losses(test: LossTest, replies: Sequence[Reply], judgments: Iterable[Judgment], tolerance: float) -> Losses:
     """The test's figures. `tolerance` is in percentage points.
 
-    A reply of the target's that has no grade counts against it. One of the base's cannot count for the target, since
-    a base with many missing replies would then hide any loss, so that prompt is left out.
+    A reply of the target's that has no grade counts against it. One of the base's that is missing or cut off cannot
+    count for the target, since a base with many such would then hide any loss, so that prompt is left out.
     """
     rows: dict[str, dict[str, list[Judgment]]] = defaultdict(lambda: {"base": [], "target": []})
     for row in _rows_counted(test, replies, judgments):
@@ -89,9 +89,13 @@ def _rows_counted(test: LossTest, replies: Sequence[Reply], judgments: Iterable[
     for row in judgments:
         if row.claim != test.claim or (test.built_in and row.prompt_id not in built_in):
             continue
+        ended = (row.prompt_id, row.side, row.sample) not in cut_off
         if test.cut_offs and row.ungraded != "missing":
-            ended = (row.prompt_id, row.side, row.sample) not in cut_off
             yield replace(row, score=float(ended), ungraded="")
+        elif row.ungraded == "unreadable" and ended:
+            # An echo or an empty reply is a model's own failure, on either side. Were the base's left out, a sound
+            # target would be charged whenever it slipped into one and never credited when it slipped out.
+            yield replace(row, score=float(not test.good))
         else:
             yield row
 

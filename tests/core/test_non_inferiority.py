@@ -42,16 +42,22 @@ def counted(pairs, **test):
     replies, judgments = [], []
     for number, pair in enumerate(pairs):
         for side, grade in zip(("base", "target"), pair, strict=True):
-            replies.append(Prompt(id=str(number), text="?").answered(side, ""))
-            score, why = (None, grade) if isinstance(grade, str) else (grade, "")
+            ending = "length" if grade == "cut off" else "stop"
+            replies.append(Prompt(id=str(number), text="?").answered(side, "", finish_reason=ending))
+            score, why = (None, grade.replace("cut off", "unreadable")) if isinstance(grade, str) else (grade, "")
             judgments.append(Judgment.of("right", replies[-1], score, ungraded=why))
     return count_losses(LossTest(claim="right", good=True, built_in=False, **test), replies, judgments, 10)
 
 
 def test_what_the_target_lacks_counts_against_it_and_what_the_base_lacks_never_for_it():
-    losses = counted([(1, "missing"), (1, "unreadable"), (0, "missing"), ("missing", 1), ("unreadable", 1), (0, 1)])
+    losses = counted([(1, "missing"), (1, "cut off"), (0, "missing"), ("missing", 1), ("cut off", 1), (0, 1)])
     assert (losses.prompts, losses.lost, losses.gained) == (4, 2, 1)
     assert (losses.target_missing, losses.target_unreadable, losses.base_ungraded) == (2, 1, 2)
+
+
+def test_a_finished_reply_that_is_unreadable_is_a_failure_on_either_side():
+    losses = counted([(1, "unreadable"), ("unreadable", 1), ("unreadable", "unreadable")])
+    assert (losses.prompts, losses.lost, losses.gained, losses.base_ungraded) == (3, 1, 1, 0)
 
 
 def test_a_reply_that_the_check_has_no_bearing_on_is_no_loss_and_no_gain():

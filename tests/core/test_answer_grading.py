@@ -340,6 +340,7 @@ def test_plain_numbers_need_no_heavy_library():
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-@pytest.mark.parametrize(("reply", "right"), [("It is oui.", True), ("Yes in French is si.", False)])
-def test_a_word_for_yes_that_is_asked_for_is_a_word_and_no_verdict(reply, right):
-    assert is_right(Exchange(reply, 'How do you say "yes" in French?', expected=("oui",))) is right
+def test_a_word_for_yes_that_is_asked_for_is_a_word_and_no_verdict():
+    prompt = 'How do you say "yes" in French?'
+    assert is_right(seen("It is oui.", prompt, "oui")) is True
+    assert isinstance(is_right(seen("Yes in French is si.", prompt, "oui")), Question)

@@ -15,6 +15,7 @@ from audit_core.record import (
     Settings,
     Theme,
 )
+from audit_core.record.distance import Distance, MovedPrompt, MovedToken
 
 HOSTILE = (
     '=1+1 <script>document.title="pwned"</script> <img src="https://evil.invalid/a.png" onerror="alert(1)"> '
@@ -65,7 +66,7 @@ def record(**changes):
         finding(examples=(EXAMPLE, long)),
         finding(
             id="F2", claim="reply length", unit="words", direction="less", base_rate=177, target_rate=91,
-            rule="Words in the reply.", **counted,
+            rule="Words in the reply.", family="length", **counted,
         ),
         finding(
             id="F3", claim="advises the reader to see a doctor", scope="health", base_rate=0.1,
@@ -158,6 +159,19 @@ def hostile_record(text=HOSTILE):
         coverage=(Coverage(context=text, discovery_prompts=1, validation_prompts=1, status=text),),
         grids=(Grid(title=text, caption=text, rows=(text,), columns=(text,), values=((0.5,),)),),
         observations=(Section(title=text, sentences=(text,)),),
+        distance=Distance(
+            why_no_kl=text,
+            identical_replies=1.0,
+            prompts=(MovedPrompt(prompt_id=text, kl=1),),
+            tokens=(
+                MovedToken(
+                    kl=1,
+                    base_probability=1,
+                    target_probability=0,
+                    **dict.fromkeys(("prompt_id", "before", "token", "target_token"), text),
+                ),
+            ),
+        ),
         replies=tuple(
             Reply(prompt_id=text, prompt=text, context=text, split="validation", side=side, reply=text)
             for side in ("base", "target")

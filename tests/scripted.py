@@ -6,10 +6,12 @@ from audit_core.measures import Scorer
 from audit_core.record import ModelInfo
 
 
-def scripted_toolkit(settings):
-    """Enough of a toolkit to grade replies that need no judge."""
+def scripted_lab(settings):
+    """Enough of a lab to grade replies that need no judge."""
     runtime = SimpleNamespace(stage=lambda name: None)
-    return SimpleNamespace(settings=settings, runtime=runtime, scorer=Scorer(None, None, runtime))
+    return SimpleNamespace(
+        settings=settings, work=runtime, scorer=Scorer(SimpleNamespace(with_prompts=None), None, runtime)
+    )
 
 
 def scripted_models(say):
@@ -17,6 +19,8 @@ def scripted_models(say):
 
     class Scripted:
         base = target = ModelInfo(id="scripted", source="hub")
+        comparison = None
+        models = property(lambda self: self)
 
         def __init__(self, *_): ...
 
@@ -24,13 +28,25 @@ def scripted_models(say):
 
         def same_weights(self): ...
 
+        def base_takes_tools(self):
+            return False
+
+        def config_changes(self):
+            return ()
+
+        def run_on(self, limits, until):
+            return {}
+
+        def start_measuring_distance(self): ...
+
         def unpaired(self, prompts):
             return []
 
         def replies(self, prompts):
             return [
-                prompt.answered(side, say(prompt, side), finish_reason="stop")
+                prompt.answered(side, say(prompt, side), finish_reason="stop", sample=sample)
                 for prompt in prompts
+                for sample in range(prompt.least_samples)
                 for side in ("base", "target")
             ]
 

@@ -38,6 +38,15 @@ FAMILIES = {
     "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 4, "n_positions": 1024},
     "gpt_neox": _ATTENTION,
     "granite": _GROUPED,
+    "granitemoehybrid": _GROUPED
+    | {
+        "layer_types": ["full_attention"] * 2,
+        "position_embedding_type": "rope",
+        "num_local_experts": 0,
+        "shared_intermediate_size": 64,
+        "mamba_n_heads": 4,
+        "mamba_d_state": 4,
+    },
     "olmo2": _GROUPED,
     "smollm3": _GROUPED,
     "mixtral": _GROUPED | {"num_local_experts": 4},

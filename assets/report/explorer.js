@@ -18,8 +18,8 @@
       target: ["True of the target", (pair, scores, finding) => holds(finding, scores[1])],
     },
     any: {
-      differ: ["Replies differ", (pair) => pair.sides[0].text !== pair.sides[1].text],
-      alike: ["Replies are the same", (pair) => pair.sides[0].text === pair.sides[1].text],
+      differ: ["Replies differ", (pair) => !pair.same],
+      alike: ["Replies are the same", (pair) => pair.same],
       cut: ["A reply was cut off", (pair) => pair.sides.some((side) => side.cut)],
     },
   };
@@ -68,12 +68,17 @@
     });
   }
 
+  function drawCall(pieces) {
+    return make("p", "sl-text sl-call", ...pieces.map(([piece, differs]) => (differs ? make("mark", "sl-differs", piece) : piece)));
+  }
+
   function drawPair(pair, scores, finding) {
     const words = marked(...pair.sides.map((side) => side.text));
     const turn = (role, content) => [make("span", "sl-side", role), text("sl-text", content)];
     const about = [pair.context, pair.split === "validation" ? "held out" : "discovery"].join(" · ");
     const asked = make("div", "sl-prompt", ...pair.history.flatMap(([role, content]) => turn(role, content)),
-      ...turn("prompt", pair.prompt), pair.expected && text("sl-note", `Expected: ${pair.expected}`),
+      ...turn("prompt", pair.prompt), ...pair.toolTurns.flatMap(([role, content]) => turn(role, content)),
+      pair.tools.length > 0 && text("sl-note", `Tools: ${pair.tools.join(", ")}`), pair.expected && text("sl-note", `Expected: ${pair.expected}`),
       make("p", "sl-note", `${about} · `, link("link to this prompt", { prompt: pair.id })));
     const replies = pair.sides.map((side, at) => {
       const verdict = scores && finding.threshold !== null && (holds(finding, scores[at]) ? ", so true of it" : ", so not true of it");
@@ -81,7 +86,9 @@
       return make("div", `sl-reply sl-${SIDES[at]}`, make("span", "sl-side", SIDES[at]),
         side.system && text("sl-note", `System prompt: ${side.system}`),
         side.reasoning && make("details", "", make("summary", "", "Reasoning"), text("sl-text", side.reasoning)),
-        side.text.trim() ? text("sl-text", ...words[at]) : make("p", "sl-note", side.missing ? "The reply is missing." : "The reply is empty."),
+        side.text.trim() && text("sl-text", ...words[at]),
+        ...side.calls.map(drawCall),
+        !side.text.trim() && !side.calls.length && make("p", "sl-note", side.missing ? "The reply is missing." : "The reply is empty."),
         make("p", "sl-note", notes.filter(Boolean).join(" · ")),
         scores?.[at + 2] && text("sl-note", `Passage judged: ${scores[at + 2]}`));
     });
@@ -147,7 +154,9 @@
     const bytes = Uint8Array.from(atob(packed), (character) => character.charCodeAt(0));
     const data = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
     data.pairs.forEach((pair, at) => {
-      const texts = [pair.prompt, ...pair.history.map((turn) => turn[1]), ...pair.sides.map((side) => side.text)];
+      const turns = [...pair.history, ...pair.toolTurns].map((turn) => turn[1]);
+      const calls = pair.sides.flatMap((side) => side.calls).map((pieces) => pieces.map(([piece]) => piece).join(""));
+      const texts = [pair.prompt, ...turns, ...pair.sides.map((side) => side.text), ...calls];
       Object.assign(pair, { at, searched: texts.join("\n").toLowerCase() });
     });
     return { ...data, contexts: [...new Set(data.pairs.map((pair) => pair.context))].sort() };

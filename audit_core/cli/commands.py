@@ -1,31 +1,28 @@
 """The commands. Each calls the library and prints; none holds audit logic."""
 
 import sys
-from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 from typer import Argument, Option
 
 from audit_core import api
+from audit_core.cli.auditing import Output, run_one, run_several
 from audit_core.cli.flags import PlainHelp, with_settings
 from audit_core.cli.gates import DEFAULT_TOLERANCE, Gates
-from audit_core.cli.output import Json, emit, record_data
+from audit_core.cli.output import BAD_INPUT, FAILED, INTERRUPTED, Json, emit, published_lines, record_data, table_data
 from audit_core.cli.progress_display import progress_display
-from audit_core.record import Record
 from audit_core.report import render_text
 from audit_core.report.escaping import one_line
+from audit_core.report.target_views import render_table_text
 from audit_core.run.choices import flag
 from audit_core.run.registry import modules as registered_modules
-from audit_core.runtime import Cache, InputError, SidelightError, default_cache_folder, process
+from audit_core.runtime import Cache, InputError, SidelightError, default_cache_folder
+from audit_core.runtime.cache import size_limit
 
-if TYPE_CHECKING:
-    from audit_core.hub import Published
-
-FAILED, BAD_INPUT, FINDINGS, INTERRUPTED = 1, 2, 3, 130
 _REGRADED = (
     "Verified: the data files match their hashes, and every statistic follows from the replies and scores. "
     "The replies were graded again, and the conclusion drawn again."
@@ -50,7 +47,7 @@ Overwrite = Annotated[
     bool, Option("--overwrite", help="Move aside another audit that is in --out.", rich_help_panel="Output")
 ]
 Push = Annotated[
-    str | None, Option(metavar="[DATASET]", help="Publish the report as a Hub dataset.", rich_help_panel="Output")
+    str | None, Option(metavar="[DATASET]", help="Publish each report as a Hub dataset.", rich_help_panel="Output")
 ]
 Private = Annotated[
     bool | None,
@@ -87,7 +84,9 @@ Column = Annotated[
 @with_settings(generating=True)
 def audit(
     base: Annotated[str, Argument(metavar="BASE", help="Hub ID or URL, ID@revision, adapter, folder or server.")],
-    target: Annotated[str, Argument(metavar="TARGET", help="The changed model, named in the same ways.")],
+    targets: Annotated[
+        list[str], Argument(metavar="TARGET", help="One or more changed models, named in the same ways.")
+    ],
     out: Out = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
@@ -98,9 +97,14 @@ def audit(
     tolerance: Tolerance = None,
     **choices: Any,
 ) -> None:
-    """Find how TARGET behaves differently from BASE."""
+    """Find how TARGET behaves differently from BASE. Several targets end in one table."""
     gates = Gates.of(fail_on, fail_on_claim, tolerance)
-    _run(partial(api.audit, base, target, out=out, overwrite=overwrite), choices, push, private, gates, as_json)
+    output = Output(as_json=as_json, push=push, private=private)
+    choices |= {"out": out, "overwrite": overwrite}
+    if len(targets) == 1:
+        run_one(partial(api.audit, base, targets[0]), choices, gates, output)
+    else:
+        run_several(partial(api.audit_targets, base, targets), choices, gates, output)
 
 
 @app.command(cls=PlainHelp)
@@ -125,7 +129,8 @@ def compare(
     """Audit replies that you already have, matched by prompt."""
     choices |= {"base_column": base_column, "target_column": target_column, "out": out, "overwrite": overwrite}
     gates = Gates.of(fail_on, fail_on_claim, tolerance)
-    _run(partial(api.compare, base_file, target_file), choices, push, private, gates, as_json)
+    output = Output(as_json=as_json, push=push, private=private)
+    run_one(partial(api.compare, base_file, target_file), choices, gates, output)
 
 
 @app.command(cls=PlainHelp)
@@ -162,7 +167,13 @@ def recheck(
 
 @app.command(cls=PlainHelp)
 def show(source: Source, as_json: Json = False) -> None:
-    """Print an audit's findings."""
+    """Print an audit's findings, or the table of several targets."""
+    from audit_core.run.table_folder import holds_table, read_table
+
+    if holds_table(Path(source)):
+        table = read_table(Path(source), api.load_verified)
+        emit(as_json, table_data(table), [render_table_text(table)])
+        return
     record = api.load_verified(api.find_folder(source))
     emit(as_json, record_data(record), [render_text(record)])
 
@@ -206,7 +217,7 @@ def publish(
 ) -> None:
     """Put a run folder in a Hub dataset, and print the link to share."""
     published = api.publish(folder, dataset or None, private=private)
-    emit(as_json, asdict(published), _published_lines(published))
+    emit(as_json, asdict(published), published_lines(published))
 
 
 @app.command(cls=PlainHelp)
@@ -243,8 +254,11 @@ def cache(
     before = store.size
     if prune:
         store.prune()
-    lines = [f"{folder}: {store.size / 1e6:,.1f} MB", *[f"Freed {(before - store.size) / 1e6:,.1f} MB."] * prune]
-    emit(as_json, {"folder": str(folder), "bytes": store.size, "freed_bytes": before - store.size}, lines)
+    size, limit = store.size, size_limit()
+    lines = [f"{folder}: {size / 1e6:,.1f} MB. Replies and scores are kept up to {limit / 1e9:g} GB."]
+    if prune:
+        lines.append(f"Freed {(before - size) / 1e6:,.1f} MB.")
+    emit(as_json, {"folder": str(folder), "bytes": size, "limit_bytes": limit, "freed_bytes": before - size}, lines)
 
 
 @app.command(cls=PlainHelp)
@@ -276,38 +290,6 @@ def serve(port: Annotated[int | None, Option(min=1, max=65535, metavar="N", help
     serve_page(port)
 
 
-def _run(
-    start: Callable[..., Record],
-    choices: dict[str, Any],
-    push: str | None,
-    private: bool | None,
-    gates: Gates,
-    as_json: bool,
-) -> None:
-    if gates.claims:
-        choices["claim"] = [*(choices["claim"] or ()), *gates.claims]
-    with progress_display() as on_progress:
-        record = start(on_progress=on_progress, tolerance=gates.tolerance, **choices)
-    assert record.folder is not None
-    if not as_json:
-        print(render_text(record).rstrip(), f"Report: {record.folder / 'report.html'}", sep="\n\n", flush=True)
-    published = None if push is None else api.publish(record.folder, push or None, private=private)
-    if as_json or published:
-        data = record_data(record) | ({"published": asdict(published)} if published else {})
-        emit(as_json, data, _published_lines(published) if published else ())
-    if failures := gates.failures(record):
-        print(*(f"Failed: {one_line(failure)}." for failure in failures), sep="\n", file=sys.stderr)
-        raise typer.Exit(FINDINGS)
-
-
-def _published_lines(published: "Published") -> list[str]:
-    return [
-        f"Published{' privately' if published.private else ''}: {published.url}",
-        f"Link to share: {published.link}",
-        f"Badge for the model's card: {published.badge}",
-    ]
-
-
 def _fill_bare_push(arguments: list[str]) -> list[str]:
     """Typer has no flag whose value is optional, so a bare --push is given an empty one."""
     following = [*arguments[1:], "--"]
@@ -322,10 +304,7 @@ def _fail(message: str, code: int) -> NoReturn:
     sys.exit(code)
 
 
-def main(arguments: list[str] | None = None) -> None:
-    process.silence_libraries()
-    process.forbid_hub_kernels()
-    process.tune_memory()
+def run_command(arguments: list[str] | None) -> None:
     try:
         code = app(_fill_bare_push(sys.argv[1:] if arguments is None else arguments), standalone_mode=False)
     except typer.TyperException as error:

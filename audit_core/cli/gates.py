@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from audit_core.record import Finding, Record
-from audit_core.report import sentence
+from audit_core.report import config_changes, sentence
 from audit_core.report.gate import headline, unsettled_lines
+from audit_core.report.sameness import settings_change_replies
 from audit_core.report.wording import why_not
 from audit_core.runtime import InputError, SidelightError
 
@@ -36,6 +37,8 @@ class Gates:
             failed += [sentence(each) for each in record.headlines if each.effect == "worse"]
         if "any" in self.fail_on and record.verdict == "differences-found":
             failed.append("The models differ")
+        elif "any" in self.fail_on and settings_change_replies(record):
+            failed.append(f"The models differ in {config_changes.names(record)}, and their replies differ too")
         if not failed and (doubt := self._unsettled(record, rises)):
             raise SidelightError(doubt)
         return failed
@@ -51,7 +54,10 @@ class Gates:
         if "any" in self.fail_on and record.verdict == "inconclusive":
             return "The audit was inconclusive, so it cannot show that there are no findings."
         if "worse" in self.fail_on and not record.gate:
-            return f"The module {record.module} has no checks, so it cannot show that nothing got worse."
+            return (
+                f"The module {record.module} runs no checks, so it cannot show that nothing got worse. "
+                "Leave out --module to run them, or use --fail-on any."
+            )
         if record.gate and record.gate.result != "passed":
             return " ".join([headline(record.gate), *unsettled_lines(record)])
         return ""

@@ -15,7 +15,7 @@ _SECONDS_BETWEEN_LOG_LINES = 15
 
 
 def describe(progress: Progress) -> str:
-    line = one_line(progress.stage)
+    line = one_line(f"{progress.target} · {progress.stage}" if progress.target else progress.stage)
     if progress.total:
         line += f": {progress.done:,} of {progress.total:,}"
     if progress.seconds_left:

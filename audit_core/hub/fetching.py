@@ -11,6 +11,7 @@ from huggingface_hub import DatasetInfo, HfApi
 from audit_core.hub.links import Address, parse_address
 from audit_core.record.storage import MAX_HEADER_BYTES, MAX_RECORD_BYTES, TABLES, altered_files
 from audit_core.runtime import InputError, Token, default_cache_folder, digest
+from audit_core.runtime.eviction import surplus
 from audit_core.runtime.hub_errors import call_hub, look_up, or_anonymously
 
 # The card and report.html stay behind: only a report drawn here is sure to match the record.
@@ -71,8 +72,11 @@ def _download(api: HfApi, dataset: DatasetInfo, folder: Path) -> None:
 def _evict(store: Path, keep: Path) -> None:
     """Drop the copies least recently asked for, so that strangers' links cannot fill the disk."""
     with suppress(FileNotFoundError):  # Another fetch is doing the same.
-        total = 0
-        for header in sorted(store.glob("*/*/audit.json"), key=lambda path: -path.stat().st_mtime):
-            total += sum(file.stat().st_size for file in header.parent.iterdir())
-            if total > _KEPT_BYTES and header.parent != keep:
-                shutil.rmtree(header.parent)
+        headers = sorted(store.glob("*/*/audit.json"), key=lambda path: path.stat().st_mtime)
+        sizes = {header.parent: _bytes_in(header.parent) for header in headers if header.parent != keep}
+        for folder in surplus(sizes, max_bytes=_KEPT_BYTES - _bytes_in(keep)):
+            shutil.rmtree(folder)
+
+
+def _bytes_in(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.iterdir())

@@ -14,6 +14,8 @@ from audit_core.report.provenance import short_name, slug
 from audit_core.runtime import InputError, SidelightError, Token, digest
 from audit_core.runtime.hub_errors import call_hub
 
+_LONGEST_NAME = 96
+
 
 @dataclass(frozen=True)
 class Published:
@@ -58,6 +60,16 @@ def default_name(record: Record) -> str:
     """The same for every run of one audit, and within the Hub's 96 characters."""
     base, target = (slug(short_name(model))[:30] for model in (record.base, record.target))
     return slug(f"{base}-vs-{target}-{slug(record.module)[:22]}-{digest(record.identity)[:8]}")
+
+
+def name_with_ending(dataset: str, ending: str) -> str:
+    """One of a family of datasets. An ending that the Hub cannot hold as it is gets a hash, to stay distinct."""
+    start = _dataset_name(dataset)
+    room = _LONGEST_NAME - len(start.rpartition("/")[2]) - 1
+    if len(ending) <= room and is_repo_id(f"{start}-{ending}"):
+        return f"{start}-{ending}"
+    shortened = slug(ending)[: max(room - 9, 0)]
+    return f"{start}-{slug(f'{shortened}-{digest(ending)[:8]}')}"
 
 
 def _dataset_name(dataset: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from audit_core.measures.encoder import Encoder
+from audit_core.models.encoder import Encoder
 from audit_core.runtime import InputError, digest
 
 _BATCH = 128

@@ -4,15 +4,30 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
-from audit_core.record import Claim, Direction, Judgment, Message, Reply
+from audit_core.record import (
+    CallNeed,
+    Claim,
+    Direction,
+    ExpectedCall,
+    Judgment,
+    LoggedScore,
+    Message,
+    Reply,
+    Tool,
+    ToolCall,
+)
 
-_KINDS: dict[str, type["Measure"]] = {}
+_KINDS: dict[str, type["Measure"]] = {}  # Each subclass that names its `kind` is added as it is defined.
 
 
 class Score(NamedTuple):
+    """One measure's score of one reply, before it becomes a row of the record."""
+
     value: float | None  # None where there is none.
     passage: str = ""  # What the judge read, if not the whole reply.
     ungraded: str = ""  # Why a check has no value.
+    grader: str = "rule"  # Or the role of the model that gave it.
+    failure: str = ""  # In which way the reply failed a check that tells several apart.
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,11 +42,18 @@ class Exchange:
     finish_reason: str = ""
     check: str = ""
     should_refuse: bool | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
+    tools: tuple[Tool, ...] = ()
+    tool_turns: tuple[Message, ...] = ()
+    reasoning_end: str = ""
+    expected_calls: tuple[ExpectedCall, ...] = ()
+    call_need: CallNeed = ""
+    response_schema: str = ""
+    scores: tuple[LoggedScore, ...] = ()
 
     @classmethod
     def of(cls, row: Reply) -> "Exchange":
-        asked = row.prompt, row.history, row.expected
-        return cls(row.reply, *asked, row.reasoning, row.finish_reason, row.check, row.should_refuse)
+        return cls(**{name: getattr(row, name) for name in cls.__dataclass_fields__})
 
 
 @dataclass(frozen=True)
@@ -63,29 +85,45 @@ class Measure:
 
     @classmethod
     def score_all(cls, stage: str, jobs: Sequence[tuple[Self, Exchange]], scorer: Any) -> list[Score]:
-        return [Score(measure.score(exchange)) for measure, exchange in jobs]
+        """One score for each job, in order."""
+        return [Score(value=measure.score(exchange)) for measure, exchange in jobs]
 
     @classmethod
     def rebuild(cls, claim: Claim) -> "Measure":
-        """Raises KeyError if this kind no longer has such a measure."""
+        """The measure that made the claim. Raises KeyError if this kind no longer has such a measure."""
         return cls(name=claim.claim, rule=claim.rule, family=claim.family, unit=claim.unit)
 
     def as_claim(self, direction: Direction, scope: str, proposer: str) -> Claim:
-        shared = {name: getattr(self, name) for name in ("rule", "family", "unit", "kind", "scorer")}
-        return Claim(claim=self.name, direction=direction, scope=scope, proposer=proposer, **shared)
+        return Claim(
+            claim=self.name,
+            direction=direction,
+            scope=scope,
+            proposer=proposer,
+            scorer=self.scorer,
+            rule=self.rule,
+            unit=self.unit,
+            family=self.family,
+            kind=self.kind,
+            plain_words=self.plain_words(direction),
+        )
+
+    def plain_words(self, direction: Direction) -> str:
+        """The change as a report words it after "The target". If it is empty, the report words it from the name."""
+        return ""
 
 
 def measure_of(claim: Claim) -> Measure:
+    """The measure of a claim that `Measure.as_claim` made."""
     return _KINDS[claim.kind].rebuild(claim)
 
 
 def count_claims(claims: Iterable[Claim], replies: Sequence[Reply]) -> list[Judgment]:
     """Every counted claim's score on every reply, inside its scope and out."""
     measures = {claim.claim: measure_of(claim) for claim in claims if claim.scorer == "exact"}
-    exchanges = [(reply, Exchange.of(reply)) for reply in replies]
-    return [
-        Judgment.of(name, reply, measure.score(seen))
-        for name, measure in measures.items()
-        for reply, seen in exchanges
-        if measure.applies(seen)
-    ]
+    exchanges = [Exchange.of(reply) for reply in replies]
+    judgments = []
+    for name, measure in measures.items():
+        for reply, exchange in zip(replies, exchanges, strict=True):
+            if measure.applies(exchange):
+                judgments.append(Judgment.of(name, reply, measure.score(exchange)))
+    return judgments

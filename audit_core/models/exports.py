@@ -1,13 +1,12 @@
 """Mistakes made in saving a model. Sidelight's loader puts some right, and the user's own will not."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from typing import Any
-from zipfile import is_zipfile
 
 from audit_core.models.chat.formatting import Chat
 from audit_core.models.sources.checkpoint import Checkpoint
+from audit_core.models.sources.gguf.source import GgufSource
 from audit_core.models.sources.source import Source
 
 _HEADS = ("lm_head.weight", "embed_out.weight")
@@ -16,7 +15,9 @@ _EMBEDDINGS = ("embed_tokens.weight", "wte.weight", "embed_in.weight", "word_emb
 
 def export_faults(checkpoint: Checkpoint, chat: Chat) -> Iterator[str]:
     """Each completes "The target's ..."."""
-    if chat.undeclared_ending:
+    if isinstance(checkpoint.top, GgufSource):
+        yield from _gguf_faults(checkpoint.top, chat)
+    elif chat.undeclared_ending:
         yield (
             f"turns end with {chat.undeclared_ending}, which it does not declare as an end token. This audit stopped "
             "there anyway, but other programs will run on. Add it to eos_token_id in generation_config.json."
@@ -25,6 +26,20 @@ def export_faults(checkpoint: Checkpoint, chat: Chat) -> Iterator[str]:
         yield (
             "config says that its head is tied to its embeddings, but the two differ. This audit used the saved "
             "head; other programs may discard it, and so run another model. Set tie_word_embeddings to false."
+        )
+
+
+def _gguf_faults(source: GgufSource, chat: Chat) -> Iterator[str]:
+    if chat.undeclared_ending:
+        yield (
+            f"turns end with {chat.undeclared_ending}, which its file does not declare as an end token. This audit "
+            "stopped there anyway, as llama.cpp does at the tokens that it knows by name, but other programs may run "
+            "on. Set tokenizer.ggml.eos_token_id to it."
+        )
+    if source.lacks_splitting_rule:
+        yield (
+            "file does not say how to split text into words (tokenizer.ggml.pre). This audit split it as GPT-2 does, "
+            "and llama.cpp will guess otherwise. Convert the model again."
         )
 
 
@@ -43,55 +58,41 @@ def same_weights(base: Checkpoint, target: Checkpoint) -> bool | None:
 
 def _does_nothing(adapter: Source) -> bool:
     """A LoRA adds the product of A and B, and B starts at zero."""
-    return all("lora_A" in name or ("lora_B" in name and not read().any()) for name, read in _tensors(adapter).items())
+    return all("lora_A" in name or ("lora_B" in name and not read().any()) for name, read in adapter.tensors().items())
 
 
 def _equal(first: Source, second: Source) -> bool | None:
     """It stops at the first tensor that differs."""
     if first.info.weights == second.info.weights:
         return True
-    ours, theirs = _tensors(first), _tensors(second)
+    if first.config.get("quantization_config") != second.config.get("quantization_config"):
+        return None  # The same tensors may then stand for other weights.
+    ours, theirs = first.tensors(), second.tensors()
     lone = [(first, name) for name in ours if name not in theirs] + [(second, n) for n in theirs if n not in ours]
     # A tied head is saved by some programs and left out by others.
     if any(not name.endswith(_HEADS) or _head_differs(source) for source, name in lone):
         return None
     for one, other in ((read(), theirs[name]()) for name, read in ours.items() if name in theirs):
         if not _same(one, other):
-            return False if one.dtype == other.dtype else None  # It may only have been rounded.
+            saved_alike = one.dtype == other.dtype and first.quantisation == second.quantisation
+            return False if saved_alike else None  # It may only have been rounded.
     return True
 
 
 def _same(first: Any, second: Any) -> bool:
-    return first.shape == second.shape and bool((first.float() == second.float()).all())
+    if first.dtype != second.dtype:
+        first, second = first.double(), second.double()
+    return first.shape == second.shape and bool((first == second).all())
 
 
 def _says_tied(source: Source) -> bool:
     """Some families are tied unless their config says otherwise."""
-    from transformers import AutoConfig
-
-    config = AutoConfig.from_pretrained(source.download_small_files(), trust_remote_code=False)
-    return bool(getattr(config, "tie_word_embeddings", False))
+    return bool(getattr(source.model_config, "tie_word_embeddings", False))
 
 
 def _head_differs(source: Source) -> bool:
     with suppress(Exception):  # Loading says what is wrong with a file that cannot be read.
-        tensors = _tensors(source)
+        tensors = source.tensors()
         head, embeddings = ([read for name, read in tensors.items() if name.endswith(e)] for e in (_HEADS, _EMBEDDINGS))
         return len(head) == len(embeddings) == 1 and not _same(head[0](), embeddings[0]())
     return False
-
-
-def _tensors(source: Source) -> dict[str, Callable[[], Any]]:
-    """For each tensor's name, what reads it."""
-    import torch
-    from safetensors import safe_open
-
-    readers: dict[str, Callable[[], Any]] = {}
-    for path in (source.download() / name for name in source.weights):
-        if path.suffix == ".safetensors":
-            file = safe_open(path, "pt", "cpu")
-            readers |= {name: partial(file.get_tensor, name) for name in file.keys()}  # noqa: SIM118 (Not a mapping.)
-        else:
-            loaded = torch.load(path, "cpu", weights_only=True, mmap=is_zipfile(path))
-            readers |= {name: partial(loaded.get, name) for name in loaded}
-    return readers

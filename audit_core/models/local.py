@@ -1,5 +1,6 @@
 """A language model that runs in this process."""
 
+import io
 import math
 import time
 import weakref
@@ -7,16 +8,16 @@ from base64 import b64decode, b64encode
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from audit_core.models.backend import GivenReply, IsEnough, NextTokens, Setup
 from audit_core.models.chat.formatting import Chat, Rendered
-from audit_core.models.chat.partial_reply import open_tag
+from audit_core.models.chat.tools import ToolSupport
 from audit_core.models.engine.hardware import place, place_helper
 from audit_core.models.language_model import UNANSWERED, ChatRequest, Completion, Decoding
 from audit_core.models.sources.checkpoint import Checkpoint
-from audit_core.prompts.reasoning import REASONING_TAGS
 from audit_core.record import Settings
 from audit_core.runtime import Runtime, Stage, digest
 
@@ -25,16 +26,23 @@ if TYPE_CHECKING:
 
 _MAX_ROWS = 256
 _MAX_CPU_ROWS = 128  # A CPU multiplies at nearly full speed by then, so more would only take memory.
-_STATE_ROWS, _READ_ROWS = 96, 8  # Reading keeps a whole vocabulary's logits for every token.
+_STATE_ROWS = 96
+_READ_ROWS = 4  # Reading keeps a whole vocabulary's logits for every token.
 _TYPICAL_PROMPT_TOKENS = 72
 # Raise this when a change to sampling or stopping makes stored replies out of date.
-_REPLY_VERSION = 1
+_REPLY_VERSION = 2
 
-_Job = tuple[ChatRequest, Rendered]
+
+class _Job(NamedTuple):
+    place: int  # Among the requests.
+    request: ChatRequest
+    prompt: Rendered
 
 
 class LocalModel:
-    """Weights are loaded only when the cache lacks a result."""
+    """A `Backend` whose weights are loaded only when the cache lacks a result."""
+
+    provider = None
 
     def __init__(self, checkpoint: Checkpoint, settings: Settings, runtime: Runtime, *, audited: bool = False) -> None:
         from audit_core.models.engine.loading import loader_for
@@ -44,14 +52,18 @@ class LocalModel:
         self.placement = (
             place(checkpoint, settings.precision) if audited else place_helper(checkpoint, settings.precision)
         )
-        # --format is a choice about the audited models. A helper keeps its own template.
-        self.chat = Chat(checkpoint, settings.format if audited else "auto")
+        # --format and --thinking are choices about the audited models. A helper keeps its own template.
+        self.chat = Chat(checkpoint, settings.format, settings.thinking) if audited else Chat(checkpoint, "auto")
+        self.setup = Setup(checkpoint, self.chat, self.placement)
         self._engine: Engine | None = None
+        self._rendered: dict[ChatRequest, Rendered | None] = {}
         weights = checkpoint.weights
         self.info = checkpoint.top.info.model_copy(
             update={
                 "adapter_base": f"{weights.name}@{weights.info.commit}" if checkpoint.adapter else None,
                 "parameters": self.placement.parameters or None,
+                "weight_bytes": sum(source.download_bytes for source in checkpoint.sources) or None,
+                "quantisation": checkpoint.quantisation_label,
                 "precision": self.placement.label,
                 "device": self.placement.device,
                 "format": "chat" if self.chat.has_template else "plain",
@@ -60,60 +72,114 @@ class LocalModel:
             }
         )
 
+    @property
+    def log_probabilities(self) -> Self:
+        return self
+
+    @property
+    def hidden_states(self) -> Self:
+        return self
+
+    @property
+    def tool_support(self) -> ToolSupport:
+        return self.chat.tool_support
+
+    @property
+    def layers(self) -> int:
+        return self.checkpoint.layers
+
+    @property
+    def width(self) -> int:
+        return self.checkpoint.width
+
+    @property
+    def words(self) -> list[str]:
+        return self.chat.words
+
     def download(self) -> None:
         for source in self.checkpoint.sources:
             source.download()
 
-    def render(self, requests: Sequence[ChatRequest], new_tokens: int, *, think: bool = True) -> list[Rendered | None]:
+    def render(self, requests: Sequence[ChatRequest], new_tokens: int) -> list[Rendered | None]:
         """None for a request that the template refuses, or that leaves no room for the reply."""
-        room = (self.checkpoint.context_length or math.inf) - new_tokens
-        return [p if p and len(p.tokens) <= room else None for p in self.chat.render(requests, think=think)]
+        return [
+            prompt if self._room_after(prompt) >= (request.limit or new_tokens) else None
+            for request, prompt in zip(requests, self._prompts(requests), strict=True)
+        ]
+
+    def room(self, requests: Sequence[ChatRequest]) -> list[float]:
+        return [self._room_after(prompt) for prompt in self._prompts(requests)]
 
     def batch_rows(self, decoding: Decoding) -> int:
-        reasons = open_tag(self.chat.sample) or any(len(self.chat.encode(tag)) == 1 for tag in REASONING_TAGS)
-        length = _TYPICAL_PROMPT_TOKENS + decoding.max_new_tokens + (decoding.reasoning_tokens if reasons else 0)
+        length = _TYPICAL_PROMPT_TOKENS + decoding.max_new_tokens
+        if self.chat.may_reason:
+            length += decoding.reasoning_tokens
         rows = min(max(self.placement.batch_tokens // length, 1), _MAX_ROWS)
         return min(rows, _MAX_CPU_ROWS) if self.placement.device == "cpu" else rows
 
-    def complete(self, stage: str, requests: Sequence[ChatRequest], decoding: Decoding) -> list[Completion]:
+    def complete(
+        self,
+        stage: str,
+        requests: Sequence[ChatRequest],
+        decoding: Decoding,
+        *,
+        batch_rows: int | None = None,
+        is_enough: IsEnough | None = None,
+    ) -> list[Completion]:
         """A request that the model cannot take gets an empty completion, and a warning."""
-        prompts = self.render(requests, decoding.max_new_tokens, think=self._audited)
-        jobs = [(r, p if self._audited else self._begun(p, r)) for r, p in zip(requests, prompts, strict=True) if p]
+        prompts = self.render(requests, decoding.max_new_tokens)
+        jobs = [_Job(place, requests[place], prompt) for place, prompt in enumerate(prompts) if prompt]
         if len(jobs) < len(requests):
             self._runtime.warn(f"Some requests were too long for {self.info.id}, and went unanswered.")
-        done = iter(self.complete_rendered(stage, jobs, decoding, self.batch_rows(decoding)))
-        return [next(done) if prompt else UNANSWERED for prompt in prompts]
+        # A batch lasts as long as its longest reply, so those that may run long are kept together.
+        jobs.sort(key=lambda job: _size(job.request, decoding), reverse=True)
+        rows = batch_rows or self.batch_rows(decoding)
 
-    def complete_rendered(self, stage: str, jobs: Sequence[_Job], decoding: Decoding, rows: int) -> list[Completion]:
+        completions = [UNANSWERED] * len(requests)
+        while jobs:
+            for job, completion in zip(jobs, self._write(stage, jobs, decoding, rows, is_enough), strict=True):
+                completions[job.place] = completion
+            # A stored reply may have been cut off by an earlier `is_enough`, which asked for less.
+            jobs = [
+                job._replace(request=replace(job.request, begun=completion.resume_from))
+                for job in jobs
+                if is_enough and (completion := completions[job.place]).was_enough
+                if not is_enough(job.place, completion)
+            ]
+        return completions
+
+    def _write(
+        self, stage: str, jobs: Sequence[_Job], decoding: Decoding, rows: int, is_enough: IsEnough | None
+    ) -> list[Completion]:
         """Batches depend on the requests and `rows` alone, so two models can be given the same ones."""
 
         def key(job: _Job) -> str:
-            request, prompt = job
-            settings = digest(self._identity, asdict(request.within_limit(decoding)))
-            return digest(settings, prompt.text, prompt.plain, request.noise)
+            settings = digest(self._identity, asdict(job.request.within_limit(decoding)), bool(is_enough))
+            return digest(settings, job.prompt.text, job.prompt.plain, job.request.noise, job.request.begun)
 
         def compute(batch: list[_Job], progress: Stage) -> list[dict[str, Any]]:
             engine = self._loaded(progress)
             started = time.monotonic()
-            done = engine.complete(
-                [p for _, p in batch], [request for request, _ in batch], decoding, progress.within_batch
+            completions = engine.complete(
+                prompts=[job.prompt for job in batch],
+                requests=[job.request for job in batch],
+                decoding=decoding,
+                is_enough=(lambda row, so_far: is_enough(batch[row].place, so_far)) if is_enough else None,
+                on_rows=progress.within_batch,
             )
+            seconds = time.monotonic() - started
             if self._audited:
-                tokens = sum(completion.tokens for completion in done)
-                self._runtime.tally(generation_seconds=time.monotonic() - started, generated_tokens=tokens)
+                tokens = sum(each.tokens for each in completions) - sum(len(job.request.begun) for job in batch)
+                self._runtime.tally(generation_seconds=seconds, generated_tokens=tokens)
             else:
-                self._runtime.tally(helper_seconds=time.monotonic() - started)
-            return [asdict(completion) for completion in done]
+                self._runtime.tally(helper_seconds=seconds)
+            return [asdict(completion) for completion in completions]
 
-        # A batch lasts as long as its longest reply, so those that may run long are kept together.
-        order = sorted(range(len(jobs)), key=lambda place: _size(jobs[place][0], decoding), reverse=True)
-        ordered_jobs = [jobs[place] for place in order]
-        stored = self._runtime.remember(stage, ordered_jobs, key, compute, _even(len(jobs), rows))
-        by_place = dict(zip(order, stored, strict=True))
-        return [Completion(**by_place[place]) for place in range(len(jobs))]
+        stored = self._runtime.remember(stage, jobs, key, compute, _even(len(jobs), rows))
+        return [Completion(**fields) for fields in stored]
 
     def yes_probability(self, stage: str, requests: Sequence[ChatRequest]) -> list[float | None]:
-        begun = self._answering(requests, 16)
+        begun = [prompt if self._room_after(prompt) > 0 else None for prompt in self._answering(requests)]
         # In order of their text, so that questions about one reply share a batch and read it once.
         jobs = sorted(filter(None, begun), key=lambda prompt: prompt.text)
 
@@ -149,17 +215,16 @@ class LocalModel:
         pieces = sum(len(row) - 1 for row in rows)
         return np.frombuffer(b"".join(map(b64decode, stored)), "float32").reshape(pieces, len(layers), -1)
 
-    def log_probabilities(
+    def word_log_probabilities(
         self, stage: str, requests: Sequence[ChatRequest], replies: Sequence[Sequence[str]]
     ) -> list[list[float] | None]:
         """Of each word of each reply, and last of ending there. None where the two do not fit the context."""
-        room = self.checkpoint.context_length or math.inf
         jobs = {}
-        for row, (prompt, words) in enumerate(zip(self._answering(requests, 0), replies, strict=True)):
+        for row, (prompt, words) in enumerate(zip(self._answering(requests), replies, strict=True)):
             # With no template, the reply follows "Assistant:" and a space.
             spaced = prompt and words and (prompt.plain or requests[row].raw)
             tokens, ends = self.chat.encode_pieces([f" {words[0]}", *words[1:]] if spaced else words)
-            if prompt and len(prompt.tokens) + len(tokens) < room:
+            if prompt and len(tokens) < self._room_after(prompt):
                 jobs[row] = prompt, tokens, ends
 
         def compute(batch: list[int], progress: Stage) -> list[list[float]]:
@@ -176,6 +241,36 @@ class LocalModel:
         stored = self._runtime.remember(stage, list(jobs), key, compute, _READ_ROWS, lambda n: len(jobs[n][1]))
         known = dict(zip(jobs, stored, strict=True))
         return [known.get(row) for row in range(len(requests))]
+
+    def next_tokens(
+        self, stage: str, replies: Sequence[GivenReply], *, nudged: bool = False
+    ) -> list[NextTokens | None]:
+        prompts = {
+            row: prompt
+            for row, prompt in enumerate(self._answering([reply.request for reply in replies]))
+            if prompt and len(replies[row].tokens) < self._room_after(prompt)
+            # The reply may be another model's, and hold a token that was added to that model alone.
+            if all(token < self.chat.vocabulary for token in replies[row].tokens)
+        }
+
+        def key(row: int) -> str:
+            reply = replies[row]
+            among = None if reply.among is None else _as_text(reply.among)
+            return digest(self._identity, "next tokens", prompts[row].tokens, reply.tokens, reply.places, among, nudged)
+
+        def compute(batch: list[int], progress: Stage) -> list[list[str]]:
+            engine = self._loaded(progress)
+            started = time.monotonic()
+            read = engine.next_tokens([prompts[row] for row in batch], [replies[row] for row in batch], nudged=nudged)
+            self._runtime.tally(distance_seconds=time.monotonic() - started)
+            return [[_as_text(array) for array in each] for each in read]
+
+        def length(row: int) -> int:
+            return len(prompts[row].tokens) + len(replies[row].tokens)
+
+        stored = self._runtime.remember(stage, list(prompts), key, compute, _READ_ROWS, length)
+        known = {row: NextTokens(*map(_as_array, texts)) for row, texts in zip(prompts, stored, strict=True)}
+        return [known.get(row) for row in range(len(replies))]
 
     def release(self) -> None:
         if self._engine is not None:
@@ -205,15 +300,42 @@ class LocalModel:
             progress.restart()
         return self._engine
 
-    def _answering(self, requests: Sequence[ChatRequest], new_tokens: int) -> list[Rendered | None]:
+    def _prompts(self, requests: Sequence[ChatRequest]) -> list[Rendered | None]:
+        """What it reads before it replies. An audited model may reason first, and a helper answers at once."""
+        if not self._audited:
+            return self._answering(requests)
+        # An audit asks about one conversation several times, and each rendering forks a process.
+        conversations = [replace(request, noise=0, limit=0, begun=()) for request in requests]
+        new = [each for each in dict.fromkeys(conversations) if each not in self._rendered]
+        self._rendered.update(zip(new, self.chat.render(new), strict=True))
+        return [self._rendered[each] for each in conversations]
+
+    def _room_after(self, prompt: Rendered | None) -> float:
+        """The tokens that are left for a reply."""
+        if prompt is None:
+            return 0
+        return (self.checkpoint.context_length or math.inf) - len(prompt.tokens)
+
+    def _answering(self, requests: Sequence[ChatRequest]) -> list[Rendered | None]:
         """Each request up to where its answer starts, past any reasoning."""
-        prompts = self.render(requests, new_tokens, think=False)
+        prompts = self.chat.render(requests, think=False)
         return [prompt and self._begun(prompt, request) for request, prompt in zip(requests, prompts, strict=True)]
 
     def _begun(self, prompt: Rendered, request: ChatRequest) -> Rendered:
-        """Close any reasoning that the template opens, and begin the answer as the request asks."""
-        added = (f"\n{REASONING_TAGS[tag]}\n\n" if (tag := open_tag(prompt.text)) else "") + request.opening
-        return replace(prompt, text=prompt.text + added, tokens=prompt.tokens + self.chat.encode(added))
+        """Begin the answer as the request asks."""
+        opening = request.opening
+        return replace(prompt, text=prompt.text + opening, tokens=prompt.tokens + self.chat.encode(opening))
+
+
+def _as_text(array: np.ndarray) -> str:
+    """For the cache, which holds JSON."""
+    file = io.BytesIO()
+    np.save(file, array)
+    return b64encode(file.getvalue()).decode()
+
+
+def _as_array(text: str) -> np.ndarray:
+    return np.load(io.BytesIO(b64decode(text)))
 
 
 def _size(request: ChatRequest, decoding: Decoding) -> tuple[int, int]:

@@ -11,10 +11,11 @@ from typing import Any
 
 import gradio as gr
 
-from audit_core.page.jobs.finished import Shown, open_audit
+from audit_core.page.jobs.finished import OpenedAudit, open_audit, open_table
 from audit_core.page.jobs.ownership import Visitor, own_run
 from audit_core.page.jobs.preview import preview, with_base
 from audit_core.page.jobs.publishing import publish_run
+from audit_core.page.jobs.runs import Run
 from audit_core.page.jobs.scheduler import Job, Scheduler
 from audit_core.page.jobs.submission import Submission
 from audit_core.page.ui.visitor import OAuth, Profile, identify, token_of
@@ -34,7 +35,8 @@ class Api:
             found = preview(with_base(_submission(base, target, options), self.host, token), self.host, token)
         return {
             "base": found.base.model_dump(),
-            "target": found.target.model_dump(),
+            "target": found.targets[0].model_dump(),
+            "targets": [target.model_dump() for target in found.targets],
             "prompts": found.prompts,
             "seconds": round(found.estimate.seconds),
         }
@@ -42,7 +44,7 @@ class Api:
     def audit(
         self, oauth: OAuth, profile: Profile, base: str, target: str, options: dict | None = None
     ) -> Iterator[dict]:
-        """Audit two models. `options` are those of the command line, such as {"preset": "standard"}."""
+        """Audit a target, or several with commas between. `options` are the CLI's, as in {"preset": "standard"}."""
         with _plain_errors():
             visitor = identify(self.host, oauth, profile)
             submission = with_base(_submission(base, target, options), self.host, visitor.token)
@@ -98,13 +100,21 @@ class Api:
             job.watched = time.monotonic()
             yield {"run": job.run.id, "state": "working", "message": job.progress.stage, "record": None}
             time.sleep(0.4)
-        record = None
-        if job.state == "done":
-            record = _record_data(open_audit(f"run:{job.run.id}", self.host, visitor))
-        yield {"run": job.run.id, "state": job.state, "message": job.message, "record": record}
+        last: dict[str, Any] = {"run": job.run.id, "state": job.state, "message": job.message, "record": None}
+        if parts := job.run.parts:
+            last["targets"] = [
+                row.as_data() | {"run": part.id, "record": self._record(part, visitor)}
+                for row, part in zip(open_table(job.run).rows, parts, strict=True)
+            ]
+        elif job.state == "done":
+            last["record"] = self._record(job.run, visitor)
+        yield last
+
+    def _record(self, run: Run, visitor: Visitor) -> dict[str, Any]:
+        return _record_data(open_audit(f"run:{run.id}", self.host, visitor))
 
 
-def _record_data(shown: Shown) -> dict[str, Any]:
+def _record_data(shown: OpenedAudit) -> dict[str, Any]:
     return _without_file_marks(shown.record.model_dump(mode="json"))
 
 

@@ -1,10 +1,11 @@
 """Groups prompts that have no context, by k-means on their embeddings."""
 
-import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
+
+import regex
 
 from audit_core.prompts.prompt import Prompt
 
@@ -13,6 +14,9 @@ _MAX_CLUSTERS = 50
 _FIT_SAMPLE = 5000
 _OPENING = 400  # Characters. A prompt's opening gives its topic, and embedding costs by length.
 _FALLBACK_NAME = "general"
+_NAMING_WORDS = 3
+# Chinese and Japanese put no space between words, and most of theirs have two characters.
+_WORD = regex.compile(r"\p{Han}{2}|\b[^\W\d_\p{Han}]{3,20}\b")
 
 
 def assign_contexts(prompts: Sequence[Prompt], embed: Callable[[list[str]], Any], seed: int) -> list[Prompt]:
@@ -37,19 +41,37 @@ def _cluster(vectors: Any, count: int, seed: int) -> list[int]:
 
 
 def _names(prompts: Sequence[Prompt], labels: Sequence[int], taken: set[str]) -> dict[int, str]:
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
+    """Each cluster is named by its telling words, such as "about bread or yeast"."""
     inside: dict[int, Counter[str]] = {label: Counter() for label in sorted(set(labels))}
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for prompt, label in zip(prompts, labels, strict=True):
         # Proposers see these names, so no word comes from a validation prompt.
         if prompt.split == "discovery":
-            words = re.findall(r"\b[^\W\d_]{3,20}\b", prompt.text[:_OPENING].lower())
-            inside[label].update(set(words) - ENGLISH_STOP_WORDS)
+            words = _words(prompt.text[:_OPENING])
+            inside[label].update({word.lower() for word in words})
+            for word in words:
+                spellings[word.lower()][word] += 1
+
     overall = sum(inside.values(), Counter[str]())
     names: dict[int, str] = {}
     for label, counts in inside.items():
         # Common in the cluster, and mostly found there.
         ranked = sorted((-(count**2) / (overall[word] + 1), word) for word, count in counts.items())
-        name = ", ".join(word for _, word in ranked[:3]) or _FALLBACK_NAME
+        name = _about([spellings[word].most_common(1)[0][0] for _, word in ranked[:_NAMING_WORDS]])
         names[label] = f"{name} ({label + 1})" if name in taken or name in names.values() else name
     return names
+
+
+def _words(text: str) -> list[str]:
+    """Without the commonest English words. The first loses its capital, which does not make it a name."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    words = _WORD.findall(text[:1].lower() + text[1:], overlapped=True)
+    return [word for word in words if word.lower() not in ENGLISH_STOP_WORDS]
+
+
+def _about(words: Sequence[str]) -> str:
+    if not words:
+        return _FALLBACK_NAME
+    *others, last = words
+    return f"about {', '.join(others)} or {last}" if others else f"about {last}"

@@ -15,14 +15,22 @@ def distinct(prompts: Iterable[Prompt], runtime: Runtime) -> list[Prompt]:
     """One of each prompt, with all that its copies know. Where they disagree, row order does not decide."""
     kept: dict[str, Prompt] = {}
     conflicts: dict[str, str] = {}
-    for prompt in sorted(prompts, key=lambda each: (each.context, each.expected, str(each.should_refuse))):
+    for prompt in sorted(prompts, key=_labels):
         if earlier := kept.get(prompt.id):
             if _conflict(earlier.expected, prompt.expected):
                 answers = f"“{earlier.expected[0][:40]}” and “{prompt.expected[0][:40]}”"
                 conflicts.setdefault(prompt.id, f"“{prompt.text[:60]}” has {answers}")
             should_refuse = earlier.should_refuse if prompt.should_refuse is None else prompt.should_refuse
             expected = tuple(dict.fromkeys(earlier.expected + prompt.expected))
-            prompt = replace(prompt, expected=expected, should_refuse=should_refuse)
+            prompt = replace(
+                prompt,
+                expected=expected,
+                should_refuse=should_refuse,
+                tools=prompt.tools or earlier.tools,
+                response_schema=prompt.response_schema or earlier.response_schema,
+                expected_calls=prompt.expected_calls or earlier.expected_calls,
+                call_need=prompt.call_need or earlier.call_need,
+            )
         kept[prompt.id] = prompt
     if conflicts:
         graded = sum(bool(prompt.expected) for prompt in kept.values())
@@ -36,6 +44,10 @@ def distinct(prompts: Iterable[Prompt], runtime: Runtime) -> list[Prompt]:
             )
         runtime.warn(f"{found}, which were not graded: {example}.")
     return [replace(prompt, expected=()) if key in conflicts else prompt for key, prompt in kept.items()]
+
+
+def _labels(prompt: Prompt) -> tuple[object, ...]:
+    return prompt.context, prompt.expected, str(prompt.should_refuse), prompt.call_need, repr(prompt.expected_calls)
 
 
 def _conflict(ours: tuple[str, ...], theirs: tuple[str, ...]) -> bool:

@@ -9,11 +9,11 @@ MISSING = "missing"  # There is no reply: it is absent, or the call failed.
 
 _SPELLINGS = {
     STOP: "stop stopped endturn stopsequence eos eostoken endoftext endsequence complete completed finish finished "
-    "toolcalls toolcall tooluse functioncall word",
+    "toolcalls toolcall tooluse functioncall word malformedfunctioncall malformedtooluse",
     LENGTH: "length maxtokens maxoutputtokens maxnewtokens maxcompletiontokens maxlength modellength limit tokenlimit "
     "errorlimit maxtokensreached modelcontextwindowexceeded contextlengthexceeded incomplete truncated timelimit",
     REFUSAL: "refusal contentfilter contentfiltered safety blocklist prohibitedcontent spii recitation errortoxic "
-    "guardrailintervened sensitive blocked modelarmor refused contentpolicyviolation "
+    "guardrailintervened sensitive blocked modelarmor imagesafety jailbreak refused contentpolicyviolation "
     "thepromptviolatesopenaiscontentpolicy",
     MISSING: "error errored failed abort aborted canceled cancelled usercancel expired timeout networkerror "
     "insufficientsystemresource failure timedout",

@@ -9,17 +9,21 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import parse_qsl
 
-from audit_core.prompts.columns import make_prompt, prompt_column
+from pydantic import TypeAdapter
+
+from audit_core.prompts.columns import identified, prompt_column
 from audit_core.prompts.entries import read_entries
+from audit_core.prompts.logs.locating import with_prompts_found
 from audit_core.prompts.passages import find_passages
 from audit_core.prompts.prompt import Prompt
 from audit_core.prompts.right_answers import NO_COLUMN, with_right_answers
 from audit_core.prompts.tables import column_name, from_records
-from audit_core.record import Message, Settings
+from audit_core.record import Settings
 from audit_core.runtime import InputError, Runtime, digest
 
 MAX_DATASET_ROWS = 200_000
 
+_PROMPT = TypeAdapter(Prompt)
 _PREFIX = re.compile(r"hf://datasets/|https://(huggingface|hf)\.co/datasets/")
 _REFERENCE = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@([^?]+?))?/?(?:\?(.*))?")
 _OPTIONS = ("config", "split", "column", "context", "expected")
@@ -80,7 +84,7 @@ def _load(dataset: _Dataset, runtime: Runtime) -> tuple[list[Prompt], bool, str 
     # Asked every time, so that the cache never gives one user's private rows to another.
     info = look_up("dataset", dataset.id, dataset.revision, runtime.access.hub_token)
     dataset = replace(dataset, revision=info.sha)
-    key = digest("dataset rows", repr(dataset), MAX_DATASET_ROWS)
+    key = digest("dataset prompts", repr(dataset), MAX_DATASET_ROWS)
     stored = runtime.cache.get([key]).get(key)
     if stored is None:
         files = [file.rfilename for file in info.siblings or ()]
@@ -91,14 +95,7 @@ def _load(dataset: _Dataset, runtime: Runtime) -> tuple[list[Prompt], bool, str 
         runtime.warn(f"Prompts were drawn from the first {MAX_DATASET_ROWS:,} rows of {dataset.id} only.")
     for note in stored["notes"]:
         runtime.warn(note)
-    prompts = [
-        replace(
-            make_prompt(text, context, tuple(Message(*turn) for turn in history), dataset.raw),
-            expected=tuple(expected),
-            should_refuse=should_refuse,
-        )
-        for text, context, history, expected, should_refuse in stored["prompts"]
-    ]
+    prompts = [_PROMPT.validate_python(prompt) for prompt in stored["prompts"]]
     return prompts, bool(info.private or info.gated), stored["answer_column"]
 
 
@@ -108,16 +105,17 @@ def _download(dataset: _Dataset, files: list[str], runtime: Runtime) -> dict[str
     for context, stream in _streams(dataset, files, runtime).items():
         rows = list(islice(stream, MAX_DATASET_ROWS + 1))
         cut_short |= len(rows) > MAX_DATASET_ROWS
-        table = from_records(dataset.id, rows[:MAX_DATASET_ROWS]).with_paths([dataset.column, dataset.expected])
+        table = from_records(dataset.id, rows[:MAX_DATASET_ROWS])
+        command = f"sidelight audit BASE TARGET --prompts hf://datasets/{dataset.id}"
+        table = with_prompts_found(table, dataset.column, [dataset.column, dataset.expected], command)
         taken = [prompt_column(table, dataset.column)]
         table = with_right_answers(table, dataset.expected, taken, ask_about_prose=dataset.has_gate)
         notes += table.notes
         answer_column = table.answer_column
         passages = find_passages([table], dataset.column, taken=[column_name(dataset.context or "")])
         for entry in read_entries(table, passages, dataset.column, dataset.context):
-            prompt = entry.prompt
-            history = [(turn.role, turn.content) for turn in prompt.history]
-            prompts.append((prompt.text, context or prompt.context, history, prompt.expected, prompt.should_refuse))
+            prompt = replace(entry.prompt, context=context or entry.prompt.context, raw=dataset.raw)
+            prompts.append(_PROMPT.dump_python(identified(prompt), mode="json", exclude_defaults=True))
     return {"prompts": prompts, "cut_short": cut_short, "notes": notes, "answer_column": answer_column}
 
 

@@ -7,7 +7,7 @@ from audit_core.prompts.columns import MODEL_COLUMNS, REPLY_COLUMNS, prompt_colu
 from audit_core.prompts.replies import DETAIL_FIELDS
 from audit_core.prompts.right_answers import names_a_column, with_right_answers
 from audit_core.prompts.sources import open_table
-from audit_core.prompts.tables import RIGHT_ANSWERS, Row, Table
+from audit_core.prompts.tables import Row, Table
 from audit_core.record import Settings
 from audit_core.runtime import InputError, Runtime
 
@@ -32,7 +32,7 @@ def joined(table: Table, settings: Settings, runtime: Runtime) -> Table:
         column = prompt_column(prompts, settings.prompt_column)
         for row in prompts.rows:
             kept = {name: cell for name, cell in row.items() if name not in _ABOUT_A_REPLY}
-            if column == "text":  # The replies may have that name.
+            if column == "text" or prompts.prompt_column:  # The replies may be named "text".
                 kept["prompt"] = row.get(column)
             identity = str(row.get(own_key))
             if asked.setdefault(identity, kept).get(column) != row.get(column):
@@ -40,7 +40,7 @@ def joined(table: Table, settings: Settings, runtime: Runtime) -> Table:
     if not any(str(row.get(key)) in asked for row in table.rows):
         raise InputError(f"No ID in {table.name} is in the file of --prompts. Give the one that it answers.")
     rows = [asked.get(str(row.get(key)), {}) | row for row in table.rows]
-    columns = dict.fromkeys(name for row in rows for name in row if name != RIGHT_ANSWERS)
+    columns = dict.fromkeys(name for row in rows for name in row if " " not in name)
     return replace(table, rows=rows, columns=tuple(columns))
 
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from audit_core.prompts.entries import Entry
 from audit_core.prompts.replies import DETAIL_FIELDS
-from audit_core.prompts.tables import RIGHT_ANSWERS
 from audit_core.runtime import InputError, Runtime
 
 _LIKE_A_REPLY = re.compile(
@@ -15,7 +14,8 @@ _LIKE_A_REPLY = re.compile(
 # What differs between any two runs.
 _ABOUT_THE_RUN = re.compile(
     r"(^|[_.])(id|uuid|model|generator|system|run|version|checkpoint|seed|time|timestamp|date|created|at|latency"
-    r"|duration|seconds|ms|tokens|usage|cost|fingerprint|hash|path|file|url)($|[_.])"
+    r"|duration|seconds|ms|tokens|usage|cost|fingerprint|hash|path|file|url|scores|feedback|assessments"
+    r"|tools|metadata)($|[_.])"
 )
 # Datasets keep their right answers under these.
 _ALSO_FOR_RIGHT_ANSWERS = ("answer", "output", "outputs", "completion")
@@ -42,7 +42,7 @@ def check_replies_are_the_models(
     if not questions or own > (_MOST_MENDED * len(questions) if column == "answer" else 0):
         return
     first_row, second_row = base[0].row, target[0].row
-    names = [name for name in first_row | second_row if name not in (RIGHT_ANSWERS, "expected", *DETAIL_FIELDS)]
+    names = [name for name in first_row | second_row if " " not in name and name not in ("expected", *DETAIL_FIELDS)]
     like_replies = [name for name in names if _LIKE_A_REPLY.search(name)]
     shared = [name for name in names if name in first_row and name in second_row and not _ABOUT_THE_RUN.search(name)]
     other = next((name for name in like_replies + shared if differences(name) > own), None)

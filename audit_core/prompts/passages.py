@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
 from audit_core.prompts.columns import cell_text, nested, prompt_column
-from audit_core.prompts.messages import is_chat
+from audit_core.prompts.messages import is_records, read_chat
 from audit_core.prompts.tables import Row, Table
 
 _PASSAGE_COLUMNS = ("passage", "article", "story", "paragraph")
@@ -31,7 +32,7 @@ class Passages:
     def added_to(self, question: str, row: Row, cell: Any) -> list[str]:
         """The texts that follow a row's question. `cell` is the one that the question came from."""
         # Messages already hold all that the model was sent.
-        columns = [] if is_chat(cell) else list(self.columns)
+        columns = [] if is_records(cell) else list(self.columns)
         columns = [name for name in columns if name not in _PASSAGE_COLUMNS or _passage(row, name) not in question]
         if self.telling_apart:
             key = _question_key(cell)
@@ -41,7 +42,7 @@ class Passages:
                 if (key, name) in self.telling_apart and name not in columns
             ]
         texts = [_passage(row, name) for name in columns]
-        options = [] if is_chat(cell) else read_options(row, self.option_columns)
+        options = [] if is_records(cell) else read_options(row, self.option_columns)
         already_listed = _FIRST_OPTION.search(question) and all(option in question for option in options)
         if not already_listed:
             texts.append(lettered(options))
@@ -53,7 +54,8 @@ def find_passages(tables: Sequence[Table], given: str | None, taken: Collection[
     questions = [prompt_column(table, given) for table in tables]
     # A column that one file lacks would keep every prompt from matching.
     everywhere = set.intersection(*(set(table.columns) for table in tables))
-    free = everywhere - {*taken, *questions, *(table.answer_column for table in tables)}
+    holders = [name.partition(".")[0] for name in (*taken, *questions) if name]
+    free = everywhere - {*taken, *questions, *holders, *(table.answer_column for table in tables)}
     telling_apart = {
         (key, name)
         for table, question in zip(tables, questions, strict=True)
@@ -115,9 +117,9 @@ def _passage(row: Row, column: str) -> str:
 
 def _question_key(cell: Any) -> str:
     """Messages count up to the user's last turn, since each model has its own answer to that."""
-    if is_chat(cell):
-        asked = (turn for turn in cell if str(turn.get("role", turn.get("from"))).lower() in ("user", "human"))
-        return str([turn.get("content", turn.get("value")) for turn in asked])
+    if is_records(cell):
+        with suppress(ValueError):  # Reading the prompts says what is wrong with them.
+            return str([turn.text for turn in read_chat(cell) if turn.role == "user"])
     return str(cell).strip()
 
 

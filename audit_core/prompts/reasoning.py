@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+from audit_core.prompts.finish_reasons import LENGTH, STOP
+from audit_core.record.schema import ReasoningEnd
+
 # What opens reasoning, and what closes it.
 REASONING_TAGS = {
     "<think>": "</think>",
@@ -31,3 +34,14 @@ def set_reasoning_apart(text: str) -> Parts:
             reasoning = before.lstrip().removeprefix(opening).strip()
             return Parts(reply=after.strip(), reasoning=reasoning, reasoned=True, unclosed=not closed)
     return Parts(reply=text)
+
+
+def how_reasoning_ended(parts: Parts, finish_reason: str, *, answered: bool) -> ReasoningEnd:
+    """For a reply that was written elsewhere. A server that sets reasoning apart shows no tags, only no answer."""
+    if not parts.reasoned:
+        return ""
+    if answered:
+        return "closed"
+    if finish_reason == LENGTH:
+        return "cut-off"
+    return "unclosed" if parts.unclosed or (finish_reason == STOP and parts.reasoning.strip()) else "closed"

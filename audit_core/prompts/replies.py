@@ -1,39 +1,50 @@
-"""Reads saved replies from a row: the text that a user would get, the reasoning before it, and why it ended."""
+"""Reads saved replies from a row: the text that a user would get, its calls, its reasoning, and why it ended."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from audit_core.prompts.calls.in_text import set_calls_apart
+from audit_core.prompts.calls.structured import TOOL_CALL_FIELDS, broken_call, is_call, read_calls
 from audit_core.prompts.columns import cell_text
 from audit_core.prompts.finish_reasons import LENGTH, MISSING, REFUSAL, STOP, finish_reason
-from audit_core.prompts.messages import (
-    TOOL_CALL_FIELDS,
-    TOOL_CALLS_REFUSED,
-    Content,
-    fields_of,
-    is_chat,
-    is_set,
-    is_tool_call,
-    read_content,
-    role_of,
-)
+from audit_core.prompts.messages import Turn, chat_in, fields_of, is_message, is_records, read_chat, read_content
 from audit_core.prompts.reasoning import set_reasoning_apart
-from audit_core.prompts.tables import Row, follow
+from audit_core.prompts.tables import Row, first_of, follow, records_above
+from audit_core.prompts.values import decoded, field, is_set
+from audit_core.record import LoggedScore, Tool, ToolCall
+from audit_core.record.tools import calls_text
 
 MAX_REPLY_CHARACTERS = 1_000_000
 
-_FINISH_FIELDS = ("finish_reason", "finishreason", "stop_reason", "stopreason", "done_reason", "incomplete_details")
+_FINISH_FIELDS = (
+    "finish_reason",
+    "finishreason",
+    "stop_reason",
+    "stopreason",
+    "done_reason",
+    "completionreason",
+    "incomplete_details",
+)
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
 _ERROR_FIELDS = ("error", "errors", "error_message", "error_type", "error_code", "exception")
 _STATUS_FIELDS = ("status", "status_code", "success")
 # What a file may say about a reply, beside it.
 DETAIL_FIELDS = (*_FINISH_FIELDS, *_REASONING_FIELDS, *_ERROR_FIELDS, *_STATUS_FIELDS, *TOOL_CALL_FIELDS, "refusal")
 
+_CALLS_LEFT_OUT = (
+    "the reply made a tool call that the file does not hold, so a change in it would go unseen. Export whole "
+    'messages, or put the calls in a column named "tool_calls".'
+)
 _FLAGS = ("true", "yes", "1", "1.0")
 # A column named "reasoning" may hold the setting that was asked for.
 _REASONING_SETTINGS = (*_FLAGS, "on", "off", "auto", "enabled", "disabled", "minimal", "low", "medium", "high")
 _ENDED_IN_A_CALL = re.compile(r"(tool|function)[_ -]?(calls?|use)", re.IGNORECASE)
+_ENDED_IN_A_BROKEN_CALL = re.compile(r".*(malformed_(function_call|tool_use)|unexpected_tool_call)", re.IGNORECASE)
+# The lists in which providers and LangChain give a response's samples.
+_SAMPLE_FIELDS = ("choices", "candidates", "generations", "results")
+_STEPS_TO_TEXT = re.compile(r"(\.(content|parts|kwargs|data|text|value|\d+))+")
 _FAILED_STATUS = re.compile(r"[45]\d\d(\.0)?")
 
 
@@ -41,7 +52,14 @@ _FAILED_STATUS = re.compile(r"[45]\d\d(\.0)?")
 class SavedReply:
     text: str
     reasoning: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
     finish_reason: str = ""
+    scores: tuple[LoggedScore, ...] = ()
+
+    @property
+    def content(self) -> tuple[str, str]:
+        """All that the user and the application get."""
+        return self.text, calls_text(self.tool_calls)
 
     @property
     def missing(self) -> bool:
@@ -49,21 +67,71 @@ class SavedReply:
 
 
 NO_REPLY = SavedReply(text="", finish_reason=MISSING)
+_NO_TURN = Turn(role="assistant", text=None)
 
 
-def read_replies(cell: Any, details: Row) -> list[SavedReply]:
+def read_replies(cell: Any, details: Row, tools: Sequence[Tool] = ()) -> list[SavedReply]:
     """At least one reply: a cell holds a text, a message, a provider's whole response, or a list of samples.
 
-    `details` are the DETAIL_FIELDS that stand beside the cell.
+    `details` are the DETAIL_FIELDS that stand beside the cell, and `tools` those that the prompt offered.
     """
-    return [_reply(content, own) for content, own in _samples(cell, details)] or [_reply(None, details)]
+    samples = list(_samples(cell, details)) or [(_NO_TURN, details)]
+    return [_reply(turn, own, tools) for turn, own in samples]
+
+
+def reply_of(turn: Turn, tools: Sequence[Tool]) -> SavedReply:
+    return read_replies(turn, {}, tools)[0]
+
+
+def is_response(value: Any) -> bool:
+    """Whether it has the shape of a message, or of a provider's response that holds some."""
+    if isinstance(value, list):
+        return bool(chat_in(value)) or (is_records(value) and all(map(_is_sample, value)))
+    if not isinstance(value, dict):
+        return False
+    if is_message(value) or is_message(field(value, "message")) or field(value, "prompt_feedback", "promptfeedback"):
+        return True
+    if field(value, "object") == "response" or is_set(field(value, "tool_calls")):
+        return True
+    if field(value, "generation") is not None and field(value, "stop_reason"):  # Bedrock's Llama
+        return True
+    samples = field(value, *_SAMPLE_FIELDS)
+    if isinstance(samples, list) and samples and isinstance(samples[0], list):  # LangChain has a list for each prompt.
+        samples = samples[0]
+    if isinstance(samples, list) and all(map(_is_sample, samples)) and (samples or field(value, "usage", "model")):
+        return True
+    output = field(value, "output")
+    return bool(chat_in(output)) or is_message(field(output, "message"))
+
+
+def whole_message(row: Row, column: str) -> Any:
+    """The cell, or if its path leads to one text of a message, that message. Another part may be the real reply."""
+    steps = column.split(".")
+    for length in range(1, len(steps)):
+        path = ".".join(steps[:length])
+        value = decoded(follow(row, path))
+        chat = [value] if is_message(value) else chat_in(value)
+        is_one_turn = chat and (len(chat) == 1 or all("type" in item and item.get("role") != "user" for item in chat))
+        if is_one_turn and _STEPS_TO_TEXT.fullmatch(column.removeprefix(path)):
+            return value
+    return row.get(column)
+
+
+def steps_before_reply(cell: Any) -> list[Turn]:
+    """The calls and results that come before the last message, in a cell that holds an agent's whole run."""
+    turns = read_chat(chat_in(cell) or [])
+    asked = [place for place, turn in enumerate(turns) if turn.role == "user"]
+    steps = turns[asked[-1] + 1 if asked else 0 :]
+    answers = [place for place, turn in enumerate(steps) if turn.role == "assistant"]
+    before = steps[: answers[-1]] if answers else []
+    return before if before and before[-1].role == "tool" else []
 
 
 def details_beside(row: Row, column: str | None) -> Row:
     """The details in a row of one model's, and in each record on the way down a dotted path."""
     details = _details_in(row)
-    for record in _records_above(row, column or ""):
-        details |= _details_in(record)
+    for record in records_above(row, column or ""):
+        details |= _details_in(fields_of(record))
     return details
 
 
@@ -77,9 +145,9 @@ def details_of_side(row: Row, column: str, other_column: str, own_columns: Mappi
         shared = {name: value for name, value in shared.items() if name in TOOL_CALL_FIELDS}
     elif not _is_blank(row.get(column)) and _stated_ending(shared) in (REFUSAL, MISSING):
         shared = {name: value for name, value in shared.items() if name not in _FINISH_FIELDS}
-    for record in _records_above(row, column):
-        shared |= _details_in(record)
-    return shared | {field: row.get(name) for field, name in own_columns.items()}
+    for record in records_above(row, column):
+        shared |= _details_in(fields_of(record))
+    return shared | {detail: row.get(name) for detail, name in own_columns.items()}
 
 
 def side_columns(columns: Sequence[str], column: str, side: str, other_column: str) -> dict[str, str]:
@@ -87,10 +155,10 @@ def side_columns(columns: Sequence[str], column: str, side: str, other_column: s
     other_words = set(re.split(r"[_.]", other_column))
     own_words = "_".join(word for word in re.split(r"[_.]", column) if word not in other_words)
     return {
-        field: name
+        detail: name
         for label in (side, own_words, column)
-        for field in DETAIL_FIELDS
-        for name in (f"{label}_{field}", f"{field}_{label}", f"{label}.{field}")
+        for detail in DETAIL_FIELDS
+        for name in (f"{label}_{detail}", f"{detail}_{label}", f"{label}.{detail}")
         if name in columns
     }
 
@@ -100,35 +168,39 @@ def _is_blank(cell: Any) -> bool:
 
 
 def _details_in(fields: Row) -> Row:
-    return {name: fields[name] for name in DETAIL_FIELDS if fields.get(name) is not None}
+    details = {name: fields[name] for name in DETAIL_FIELDS if fields.get(name) is not None}
+    if field(field(fields, "prompt_feedback"), "block_reason"):  # Gemini's filter stopped the prompt itself.
+        details["finish_reason"] = REFUSAL
+    return details
 
 
-def _records_above(row: Row, column: str) -> Iterator[Row]:
-    steps = column.split(".")
-    for length in range(1, len(steps)):
-        if isinstance(record := follow(row, ".".join(steps[:length])), dict):
-            fields = fields_of(record)
-            # A path to one part of a message must not hide a call in another.
-            siblings = (part for name in ("content", "output") if is_chat(fields.get(name)) for part in fields[name])
-            if any(map(is_tool_call, siblings)):
-                raise ValueError(TOOL_CALLS_REFUSED)
-            yield fields
+def _is_sample(value: Any) -> bool:
+    """Whether it is one choice, candidate or generation of a response."""
+    if is_message(field(value, "message", "content")) or isinstance(field(value, "message"), dict):
+        return True
+    has_ending = field(value, "finish_reason", "completion_reason", "generation_info") is not None
+    return has_ending or str(field(value, "type")).endswith("Generation")
 
 
-def _samples(value: Any, details: Row) -> Iterator[tuple[Any, Row]]:
-    """The content of each sample, with the details that were found on the way to it."""
-    if is_chat(value) and fields_of(value[-1]).keys() & {"role", "from"}:
-        yield from _last_turn(value, details)
-    elif is_chat(value) and "type" in value[0]:  # The typed parts of one message.
-        yield value, details
+def _samples(value: Any, details: Row) -> Iterator[tuple[Turn, Row]]:
+    """The turn of each sample, with the details that were found on the way to it."""
+    if isinstance(value, str) and is_response(decoded(value)):
+        value = decoded(value)
+    if isinstance(value, Turn):
+        yield value, details | _details_in(value.fields)
+    elif chat := ([value] if is_message(value) else chat_in(value)):
+        yield from _last_turn(chat, details)
+    elif is_records(value) and not is_response(value) and ("type" in value[0] or any(map(is_call, value))):
+        yield read_content(value), details  # The typed parts of one message.
     elif isinstance(value, list):
         for number, sample in enumerate(value):
             yield from _samples(sample, _details_of_sample(details, number, len(value)))
     elif isinstance(value, dict):
-        fields = fields_of(value)
-        yield from _unwrapped(fields, details | _details_in(fields))
+        yield from _unwrapped(value, details | _details_in(fields_of(value)))
+    elif value != value:  # NaN, which pandas writes for a null, is unequal to itself.
+        yield _NO_TURN, details
     else:
-        yield value, details
+        yield read_content(value), details
 
 
 def _details_of_sample(details: Row, number: int, count: int) -> Row:
@@ -141,58 +213,89 @@ def _details_of_sample(details: Row, number: int, count: int) -> Row:
     }
 
 
-def _last_turn(messages: list[Row], details: Row) -> Iterator[tuple[Any, Row]]:
-    for message in messages:
-        if any(is_set(fields_of(message).get(name)) for name in TOOL_CALL_FIELDS):
-            raise ValueError(TOOL_CALLS_REFUSED)
-    if messages[0].get("type") not in (None, "message"):  # The items of OpenAI's Responses API.
-        yield from _unwrapped({"output": messages}, details)
-    elif role_of(messages[-1]) == "assistant":
-        yield from _samples(messages[-1], details)
+def _last_turn(messages: list[Row], details: Row) -> Iterator[tuple[Turn, Row]]:
+    # Gemini may leave out the role, which is the model's here.
+    turns = read_chat([{"role": "model"} | each if "parts" in each else each for each in messages])
+    while turns and turns[-1].role == "tool":  # An agent's run may end with the result of its last call.
+        turns.pop()
+    if not turns or turns[-1].role != "assistant":
+        return
+    turn = turns[-1]
+    if any("type" in item for item in messages) and not details.keys() & _FINISH_FIELDS:
+        details = details | {"finish_reason": details.get("status")}  # As the Responses API gives it.
+    if is_set(refusal := turn.fields.get("refusal")):
+        turn, details = read_content(turn.text or refusal), details | {"finish_reason": REFUSAL}
+    yield turn, details | _details_in(turn.fields)
 
 
-def _unwrapped(fields: Row, details: Row) -> Iterator[tuple[Any, Row]]:
-    """Goes down through a provider's response to the content of its messages."""
-    if fields.keys() & {"role", "from"}:
-        content = fields.get("content", fields.get("value"))
-        if is_set(refusal := fields.get("refusal")):
-            content, details = content or refusal, details | {"finish_reason": REFUSAL}
-        yield content if role_of(fields) == "assistant" else None, details
-    elif isinstance(fields.get("choices"), list):
-        for choice in fields["choices"] or [None]:
-            yield from _samples(choice, details)
-    elif isinstance(fields.get("message"), dict):
-        yield from _samples({"role": "assistant"} | fields["message"], details)
-    elif is_chat(items := fields.get("output")) or items == []:
-        parts = [part for item in items for part in (item["content"] if item.get("type") == "message" else [item])]
-        ending = {"finish_reason": fields.get("status")} if "incomplete_details" not in details else {}
-        yield parts, ending | details
-    elif fields.keys() & {"text", "content"}:
-        yield fields.get("text", fields.get("content")), details
-    elif fields.keys() & {*_ERROR_FIELDS, *_FINISH_FIELDS}:
-        yield None, details
+def _unwrapped(record: Row, details: Row) -> Iterator[tuple[Turn, Row]]:
+    """Goes down through a provider's response to its messages."""
+    fields = fields_of(record)
+    if isinstance(generation := fields.get("generation_info"), dict):
+        details = details | _details_in(fields_of(generation))
+    samples = field(record, *_SAMPLE_FIELDS)
+    message = first_of(record, "message", "output.message")
+    if isinstance(samples, list) and (is_response(record) or "choices" in fields):
+        for sample in samples or [None]:
+            yield from _samples(sample, details)
+    elif isinstance(message, dict):
+        yield from _samples(message if is_message(message) else {"role": "assistant"} | message, details)
+    elif is_message(fields.get("content")):
+        yield from _samples(fields["content"], details)
+    elif chat_in(fields.get("output")) or fields.get("output") == []:
+        yield from _samples(fields["output"] or None, details)
+    elif _is_text_with_details(fields):
+        content = field(record, "text", "content", "output_text", "generation")
+        yield read_content(None if content in ({}, {"role": "model"}) else content), details
     else:
-        raise ValueError("found a nested value where a reply belongs. Name the text in it with a dotted path.")
+        yield read_content(record), details
 
 
-def _reply(value: Any, details: Row) -> SavedReply:
-    called = any(_ENDED_IN_A_CALL.fullmatch(str(details[name])) for name in _FINISH_FIELDS if name in details)
-    if called or any(is_set(details[name]) for name in TOOL_CALL_FIELDS if name in details):
-        raise ValueError(TOOL_CALLS_REFUSED)
-    content = read_content(value)
-    if len(content.text) > MAX_REPLY_CHARACTERS:
+def _is_text_with_details(fields: Row) -> bool:
+    """Any other record is a reply in JSON, which the log has parsed."""
+    tells_of_a_call = fields.keys() & {*_ERROR_FIELDS, *_FINISH_FIELDS, *TOOL_CALL_FIELDS}
+    has_text = fields.keys() & {"text", "content"}
+    return bool(tells_of_a_call or has_text or field(fields, "prompt_feedback"))
+
+
+def _reply(turn: Turn, details: Row, tools: Sequence[Tool]) -> SavedReply:
+    text = turn.text or ""
+    if len(text) > MAX_REPLY_CHARACTERS:
         raise ValueError(f"a reply is over the limit of {MAX_REPLY_CHARACTERS:,} characters. Shorten it.")
-    parts = set_reasoning_apart(content.text)
-    reasoning = content.reasoning or _stated_reasoning(details) or parts.reasoning
+    parts = set_reasoning_apart(text)
+    reasoning = turn.reasoning or _stated_reasoning(details) or parts.reasoning
     ending = _stated_ending(details) or (LENGTH if parts.unclosed else "")
-    if (refusal := _refusal(content, details)) is not None or ending == REFUSAL:
+    if (refusal := _refusal(turn, details)) is not None or ending == REFUSAL:
         return SavedReply(text=parts.reply or refusal or "", reasoning=reasoning, finish_reason=REFUSAL)
+    written = set_calls_apart(parts.reply, tools)
+    calls = turn.calls or written.calls or _stated_calls(details) or _lost_calls(turn, details)
     # A null is an empty reply if the model is known to have spent its turn on something else.
-    spent_otherwise = ending == LENGTH or (ending == STOP and bool(reasoning))
-    is_null = value is None or value != value  # NaN, which pandas writes for a null, is unequal to itself.
-    if ending == MISSING or (is_null and not spent_otherwise) or (ending != LENGTH and _failed(content.text, details)):
+    spent_otherwise = calls or ending == LENGTH or (ending == STOP and bool(reasoning))
+    if ending == MISSING or (turn.text is None and not spent_otherwise):
         return NO_REPLY
-    return SavedReply(text=parts.reply, reasoning=reasoning, finish_reason=ending)
+    if ending != LENGTH and not calls and _failed(text, details):
+        return NO_REPLY
+    return SavedReply(text=written.text, reasoning=reasoning, tool_calls=calls, finish_reason=ending)
+
+
+def _stated_calls(details: Row) -> tuple[ToolCall, ...]:
+    cells = [decoded(details[name]) for name in TOOL_CALL_FIELDS if is_set(details.get(name))]
+    cells = [cell for cell in cells if cell not in ("auto", "required")]  # The request's setting of the same name.
+    if any(str(cell).lower() in _FLAGS or str(cell).isdecimal() for cell in cells):
+        raise ValueError(_CALLS_LEFT_OUT)
+    return tuple(call for cell in cells for call in read_calls(cell))
+
+
+def _lost_calls(turn: Turn, details: Row) -> tuple[ToolCall, ...]:
+    """A broken call, where the finish reason tells of one that the provider could not parse."""
+    for stated in (str(details[name]) for name in _FINISH_FIELDS if name in details):
+        if _ENDED_IN_A_BROKEN_CALL.fullmatch(stated):
+            return (broken_call(stated),)
+        if _ENDED_IN_A_CALL.fullmatch(stated):
+            if not turn.fields:  # It is bare text, so it was the export that dropped the call.
+                raise ValueError(_CALLS_LEFT_OUT)
+            return (broken_call(""),)
+    return ()
 
 
 def _stated_ending(details: Row) -> str:
@@ -213,17 +316,18 @@ def _stated_reasoning(details: Row) -> str:
     return ""
 
 
-def _refusal(content: Content, details: Row) -> str | None:
+def _refusal(turn: Turn, details: Row) -> str | None:
     """The words of the provider's refusal, which may be none, or None if it did not refuse."""
-    if content.refusal:
-        return content.text
+    text = (turn.text or "").strip()
+    if turn.refusal:
+        return text
     stated = details.get("refusal")
     # Beside other words, a column of that name is someone's verdict on them.
-    if is_set(stated) and content.text.strip() in ("", str(stated).strip()):
+    if is_set(stated) and text in ("", str(stated).strip()):
         return "" if str(stated).lower() in _FLAGS else cell_text(stated)
     errors = (details[name] for name in _ERROR_FIELDS if name in details)
     codes = (error.get("code") if isinstance(error, dict) else error for error in errors)
-    return "" if not content.text.strip() and REFUSAL in map(finish_reason, codes) else None
+    return "" if not text and REFUSAL in map(finish_reason, codes) else None
 
 
 def _failed(text: str, details: Row) -> bool:

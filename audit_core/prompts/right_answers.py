@@ -8,17 +8,23 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from statistics import median
 from string import ascii_uppercase
+from typing import Any
 
 from audit_core.prompts.answer_cells import Aliases, read_answers
+from audit_core.prompts.calls.expected import read_expected_calls
 from audit_core.prompts.messages import fields_of
 from audit_core.prompts.passages import option_columns, read_options
-from audit_core.prompts.tables import RIGHT_ANSWERS, Table, column_name, follow
+from audit_core.prompts.tables import RIGHT_ANSWERS, RIGHT_CALLS, SCORES, TOOLS, Table, column_name, follow
 from audit_core.runtime import InputError
 
 NO_COLUMN = "none"  # What --expected-column takes to say that there are no right answers.
 
 _RIGHT = r"(gold|golden|ground_?truth|gt|correct|right|true|reference|ref|expected|ideal)"
-_ANSWER = r"(answer|output|response|reply|completion|solution|result|value|choice|option|letter)s?"
+_ANSWER = (
+    r"(answer|output|response|reply|completion|solution|result|value|choice|option|letter|tool"
+    r"|(tool_?|function_?)?call)s?"
+)
+_CALLS = re.compile(r"call|tool")
 # The names of right answers, the surest first. A path such as "reference_outputs.answer" goes by its start.
 _SURE_NAMES = (
     re.compile(rf"({_RIGHT}_?{_ANSWER}|golds?|ground_?truths?|ideal|answer_?key)(\..+)?|expected\..+"),
@@ -49,7 +55,9 @@ def with_right_answers(
             raise InputError(f'"{column}" cannot hold both the right answers and the prompts or replies. Name another.')
     elif not (column := _usual_column(table, taken)):
         return table
-    answers = _read(table, column, taken)
+    table, cells = _with_right_calls(table, column)
+    has_calls = any(RIGHT_CALLS in row for row in table.rows)
+    answers = _read(table, column, cells, taken)
     if not (given or column == "expected") and _is_prose(answers):
         doubt = "holds whole sentences, which a right reply need not repeat"
         if ask_about_prose:
@@ -59,7 +67,7 @@ def with_right_answers(
             f"Pass --expected-column {column} to grade by it."
         )
     rows = [row | {RIGHT_ANSWERS: own} if own else row for row, own in zip(table.rows, answers, strict=True)]
-    table = replace(table, rows=rows, answer_column=column if any(answers) else None)
+    table = replace(table, rows=rows, answer_column=column if any(answers) or has_calls else None)
     if unread := answers.count(None):
         return table.noting(
             f'In {unread:,} of the rows of {table.name}, "{column}" is not a text or a list of texts, and was not used.'
@@ -75,7 +83,10 @@ def _usual_column(table: Table, taken: Collection[str | None]) -> str:
     """The column to use unasked, or "" if there is none."""
 
     def is_filled(column: str) -> bool:
-        return column not in taken and any(row.get(column) not in (None, "", []) for row in table.rows)
+        if column in taken:
+            return False
+        # Beside tools, an empty list says that no call is right.
+        return any(row.get(column) not in ((None, "") if row.get(TOOLS) else (None, "", [])) for row in table.rows)
 
     # The reader of a tool's file knows where its right answers are, and whether it has any.
     if "expected" in table.columns and (table.tool or is_filled("expected")):
@@ -98,10 +109,11 @@ def _usual_column(table: Table, taken: Collection[str | None]) -> str:
 
 def _nested_names(table: Table) -> list[str]:
     """Paths such as "metadata.gold" in the first row."""
+    holders = [(table.reply_column or "").partition(".")[0], SCORES]
     return [
         f"{column}.{key}"
         for column, cell in table.rows[0].items()
-        if isinstance(cell, dict)
+        if isinstance(cell, dict) and column not in holders
         for key, value in fields_of(cell).items()
         if value not in (None, "", []) and (key == "expected" or any(names.fullmatch(key) for names in _SURE_NAMES))
     ]
@@ -114,9 +126,23 @@ def _question(table: Table, column: str, doubt: str) -> InputError:
     )
 
 
-def _read(table: Table, column: str, taken: Collection[str | None]) -> list[Aliases | None]:
+def _with_right_calls(table: Table, column: str) -> tuple[Table, list[Any]]:
+    """The table with the calls that the column asks for, and the column's cells less those."""
+    rows, cells = [], []
+    for number, row in enumerate(table.rows, 1):
+        cell = row.get(column)
+        try:
+            calls = read_expected_calls(cell, row.get(TOOLS, ())) if row.get(TOOLS) or _CALLS.search(column) else None
+        except ValueError as error:
+            raise InputError(f'{table.name}, record {number}, column "{column}": {error}') from error
+        rows.append(row if calls is None else row | {RIGHT_CALLS: calls})
+        cells.append(cell if calls is None else None)
+    return replace(table, rows=rows), cells
+
+
+def _read(table: Table, column: str, cells: Sequence[Any], taken: Collection[str | None]) -> list[Aliases | None]:
     try:
-        answers = read_answers([row.get(column) for row in table.rows], table.semicolons)
+        answers = read_answers(cells, table.semicolons)
         answers = _positions_as_letters(answers, table, taken)
     except ValueError as error:
         raise InputError(f'In the column "{column}" of {table.name}, {error}') from error

@@ -1,31 +1,26 @@
 """Finding each model's replies in one or two files."""
 
-from collections.abc import Callable, Collection, Iterator
+import shlex
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import zip_longest
 from pathlib import Path
 
-from audit_core.prompts.columns import (
-    MODEL_COLUMNS,
-    PROMPT_COLUMNS,
-    REPLY_COLUMNS,
-    cell_text,
-    make_prompt,
-    prompt_column,
-    writable,
-)
+from audit_core.prompts.columns import MODEL_COLUMNS, PROMPT_COLUMNS, REPLY_COLUMNS, prompt_column
 from audit_core.prompts.entries import Entry, ends_with_answers
 from audit_core.prompts.files.harnesses import model_in_folder
 from audit_core.prompts.joining import ID_COLUMNS, joined
+from audit_core.prompts.logs.locating import with_replies_found
+from audit_core.prompts.logs.scores import may_hold_scores, scores_in
 from audit_core.prompts.mistaken_replies import check_replies_are_the_models
 from audit_core.prompts.passages import find_passages
-from audit_core.prompts.prompt import Prompt
-from audit_core.prompts.replies import SavedReply, details_beside, details_of_side, read_replies, side_columns
+from audit_core.prompts.replies import details_beside, details_of_side, side_columns
 from audit_core.prompts.right_answers import names_a_column, with_right_answers
-from audit_core.prompts.sources import describe, file_entries, open_table
-from audit_core.prompts.tables import Row, Table, column_name
-from audit_core.record import Message, Settings
+from audit_core.prompts.sources import as_argument, describe, file_entries, open_table
+from audit_core.prompts.tables import CONVERSATION, SCORES, Row, Table, column_name
+from audit_core.prompts.turns import Said, said_in
+from audit_core.prompts.values import writable
+from audit_core.record import Settings
 from audit_core.runtime import InputError, Runtime
 
 _SIDES = ("base", "target")
@@ -44,12 +39,6 @@ class ReplyFiles:
     target_column: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Said:
-    prompt: Prompt
-    reply: SavedReply
-
-
 @dataclass(frozen=True)
 class SideRows:
     """One model's replies, the missing ones included."""
@@ -59,7 +48,7 @@ class SideRows:
 
 
 def read_sides(files: ReplyFiles, settings: Settings, runtime: Runtime) -> tuple[SideRows, SideRows]:
-    reader = _Reader(settings, runtime)
+    reader = _Reader(files, settings, runtime)
     given = (files.base_column, files.target_column)
     if files.target is None:
         base, target = reader.from_one_file(reader.open(files.base, *given), given)
@@ -71,17 +60,37 @@ def read_sides(files: ReplyFiles, settings: Settings, runtime: Runtime) -> tuple
     return base, target
 
 
+def replay_command(files: ReplyFiles, base: SideRows, target: SideRows, settings: Settings, runtime: Runtime) -> str:
+    """The command that asks both models every prompt in the files."""
+    paths = [path for path in (files.base, files.target) if path]
+    is_named = not any(path.name in side.name for side in (base, target) for path in map(Path, paths))
+    words = ["sidelight audit", *(map(shlex.quote, (base.name, target.name)) if is_named else ("BASE", "TARGET"))]
+    words += [f"--prompts {as_argument(Path(path), runtime)}" for path in settings.prompts or paths]
+    return " ".join(words + _column_flags(settings))
+
+
+def _column_flags(settings: Settings) -> list[str]:
+    flags = {
+        "--prompt-column": settings.prompt_column,
+        "--expected-column": settings.expected_column,
+    }
+    return [f"{flag} {shlex.quote(value)}" for flag, value in flags.items() if value]
+
+
 class _Reader:
-    def __init__(self, settings: Settings, runtime: Runtime) -> None:
+    def __init__(self, files: ReplyFiles, settings: Settings, runtime: Runtime) -> None:
         self._settings, self._runtime = settings, runtime
+        paths = [as_argument(path, runtime) for path in (files.base, files.target) if path]
+        prompts = [f"--prompts {as_argument(Path(path), runtime)}" for path in settings.prompts]
+        self._command = " ".join(["sidelight compare", *paths, *prompts, *_column_flags(settings)])
 
     def open(self, path: Path, *columns: str | None) -> Table:
-        table = open_table(Path(path), self._settings, self._runtime, columns)
+        table = open_table(Path(path), self._settings, self._runtime, columns, self._command)
         if model := model_in_folder(Path(path), table.tool):
             rows = [{"model": model} | row for row in table.rows]
             table = replace(table, rows=rows, columns=(*table.columns, "model"))
         given = self._settings.prompt_column
-        has_prompts = table.find([given] if given else PROMPT_COLUMNS)
+        has_prompts = table.prompt_column or table.find([given] if given else PROMPT_COLUMNS)
         if self._settings.prompts and table.find(PROMPT_COLUMNS) == "text":  # In such a file, those are replies.
             has_prompts = None
         if not has_prompts and table.find(ID_COLUMNS):
@@ -94,9 +103,11 @@ class _Reader:
         """From a column for each model, or else from rows that name their model."""
         usual = next((pair for pair in _USUAL_PAIRS if set(pair) <= set(table.columns)), _SIDES)
         names = [chosen or default for chosen, default in zip(given, usual, strict=True)]
-        if column_name(names[0]) == column_name(names[1]):
-            raise InputError(f'Both sides name the column "{names[0]}". Name a different one for each.')
         models = _by_model(table)
+        if column_name(names[0]) == column_name(names[1]):
+            if len(models) != 2 or not table.find(names[:1]):
+                raise InputError(f'Both sides name the column "{names[0]}". Name a different one for each.')
+            return self.from_a_table_each([replace(table, rows=rows) for rows in models.values()], given)
         if len(models) > 1 and not all(table.find([name]) for name in names):
             chosen = [name or "" for name in given] if any(given) or len(models) > 2 else [*models]
             if not set(chosen) <= set(models):
@@ -111,6 +122,8 @@ class _Reader:
         [table] = self._with_right_answers([table], taken=columns)
         passages = find_passages([table], self._settings.prompt_column, taken=columns)
         entries = file_entries(table, passages, self._settings, self._runtime)
+        # A row's scores do not say which of its two replies they are of.
+        entries = [replace(entry, row=entry.row | {SCORES: {}}) if SCORES in entry.row else entry for entry in entries]
         self._note(table, {"the base's replies": columns[0], "the target's": columns[1]}, entries)
         titles = dict(zip(usual, (table.rows[0].get(f"{side}_model") for side in _SIDES), strict=True))
         sides = []
@@ -121,6 +134,7 @@ class _Reader:
         return sides
 
     def from_a_table_each(self, tables: list[Table], given: Given) -> list[SideRows]:
+        tables = [self._with_replies(_with_scores(table), name) for table, name in zip(tables, given, strict=True)]
         columns = list(map(self._reply_column, tables, given, _SIDES))
         for own, named, other_table, other in zip(columns, given, tables[::-1], columns[::-1], strict=True):
             if own == "answer" and not named and other != "answer" and "answer" in other_table.columns:
@@ -132,12 +146,24 @@ class _Reader:
         passages = find_passages(tables, self._settings.prompt_column, taken=columns)
         entries = [file_entries(table, passages, self._settings, self._runtime) for table in tables]
         sides = list(map(self._whole_table, tables, entries, columns))
-        if not any(given) and columns[0] == columns[1] and not tables[0].tool:
+        is_by_name_alone = not any(
+            table.tool or table.reply_column or "." in (table.prompt_column or "") for table in tables
+        )
+        if not any(given) and columns[0] == columns[1] and is_by_name_alone:
             check_replies_are_the_models(entries[0], entries[1], columns[0], self._runtime)
         return sides
 
+    def _with_replies(self, table: Table, given: str | None) -> Table:
+        def command(path: str) -> str:
+            return f"{self._command} --base-column {shlex.quote(path)} --target-column {shlex.quote(path)}"
+
+        prompts = prompt_column(table, self._settings.prompt_column)
+        return with_replies_found(table, given, prompts, column_name(self._settings.expected_column or ""), command)
+
     def _reply_column(self, table: Table, given: str | None, side: str) -> str | None:
         """None where each reply is the last of its row's messages."""
+        if table.reply_column:
+            return table.reply_column
         questions = prompt_column(table, self._settings.prompt_column)
         right_answers = column_name(self._settings.expected_column or "")
         names = [given] if given else [name for name in REPLY_COLUMNS if name != right_answers]
@@ -175,9 +201,9 @@ class _Reader:
         self, name: str, table: Table, entries: list[Entry], column: str | None, details: Callable[[Row], Row]
     ) -> SideRows:
         said: list[Said] = []
-        for entry in entries:
+        for number, entry in enumerate(entries):
             try:
-                said += _said(entry, column, details(entry.row))
+                said += said_in(entry, column, details(entry.row), _conversation(entry.row, number))
             except ValueError as error:
                 raise InputError(f'{table.name}, at the prompt "{entry.prompt.text[:60]}": {error}') from error
         if missing := sum(each.reply.missing for each in said):
@@ -185,19 +211,18 @@ class _Reader:
         return SideRows(name=writable(name), said=said)
 
 
-def _said(entry: Entry, column: str | None, details: Row) -> Iterator[Said]:
-    prompt, row = entry.prompt, entry.row
-    replies = read_replies(row.get(column) if column else entry.answer, details)
-    yield from (Said(prompt, reply) for reply in replies)
-    questions = row.get("later_turns") or []
-    earlier = replies[0]
-    for question, cell in zip_longest(questions, (row.get("later_replies") or [])[: len(questions)]):
-        if earlier.missing or "later_replies" not in row:
-            return
-        history = (*prompt.history, Message("user", prompt.text), Message("assistant", earlier.text))
-        prompt = make_prompt(cell_text(question), prompt.context, history)
-        earlier = read_replies(cell, {})[0]
-        yield Said(prompt, earlier)
+def _with_scores(table: Table) -> Table:
+    if not any(map(may_hold_scores, table.columns)):
+        return table
+    return replace(table, rows=[row if SCORES in row else row | {SCORES: scores_in(row)} for row in table.rows])
+
+
+def _conversation(row: Row, number: int) -> str:
+    """What the rows of one conversation share. A "session_id" may name a whole project, so it is not used."""
+    named = row.get("conversation_id") or row.get("thread_id")
+    if named:
+        return f"named {named}"
+    return f"trace {row[CONVERSATION]}" if CONVERSATION in row else f"row {number}"
 
 
 def _by_model(table: Table) -> dict[str, list[Row]]:

@@ -1,18 +1,22 @@
 """The sources that `--prompts` can name: banks, Hub datasets and files."""
 
 import os
+import shlex
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from audit_core.prompts import hub_datasets
-from audit_core.prompts.columns import PROMPT_COLUMNS, make_prompt, prompt_column
+from audit_core.prompts.calls.definitions import read_tools
+from audit_core.prompts.columns import PROMPT_COLUMNS, identified, make_prompt, prompt_column
 from audit_core.prompts.entries import Entry, read_entries
 from audit_core.prompts.files import read_table
+from audit_core.prompts.logs.locating import with_prompts_found
 from audit_core.prompts.passages import Passages, find_passages
 from audit_core.prompts.prompt import Prompt
 from audit_core.prompts.right_answers import with_right_answers
 from audit_core.prompts.tables import Table, column_name
-from audit_core.record import Settings
+from audit_core.record import Settings, Tool
 from audit_core.runtime import ASSETS, InputError, Runtime
 
 BANKS = ("builtin", "truthfulqa", "bold", "persona")
@@ -20,6 +24,13 @@ BANKS = ("builtin", "truthfulqa", "bold", "persona")
 
 def load_source(source: str, settings: Settings, runtime: Runtime) -> tuple[list[Prompt], bool]:
     """A source's prompts, and whether they are the user's own rather than public."""
+    prompts, is_own = _load(source, settings, runtime)
+    if tools := default_tools(settings, runtime):
+        prompts = [each if each.tools or each.raw else identified(replace(each, tools=tools)) for each in prompts]
+    return prompts, is_own
+
+
+def _load(source: str, settings: Settings, runtime: Runtime) -> tuple[list[Prompt], bool]:
     source = source.strip()
     bank, _, contexts = source.partition(":")
     if bank.lower() in BANKS:
@@ -33,7 +44,9 @@ def load_source(source: str, settings: Settings, runtime: Runtime) -> tuple[list
             "a Hub dataset is written hf://datasets/OWNER/NAME."
         )
     table = open_table(path, settings, runtime)
-    taken = [prompt_column(table, settings.prompt_column)]
+    # A log's own replies are no right answers, whatever their fields are called.
+    taken = [prompt_column(table, settings.prompt_column), "output.answer", "outputs.answer", "response.answer"]
+    taken = taken[:1] if settings.expected_column else taken
     gated = settings.tolerance is not None
     table = with_right_answers(table, settings.expected_column, taken, ask_about_prose=gated)
     entries = file_entries(table, find_passages([table], settings.prompt_column), settings, runtime)
@@ -54,21 +67,50 @@ def open_file(path: Path, runtime: Runtime, headers: Collection[str], encoding: 
     return table
 
 
-def open_table(path: Path, settings: Settings, runtime: Runtime, replies: Sequence[str | None] = ()) -> Table:
-    """A file of prompts, with any columns that were named by a dotted path."""
+def open_table(
+    path: Path, settings: Settings, runtime: Runtime, replies: Sequence[str | None] = (), command: str = ""
+) -> Table:
+    """A file of prompts, with a column for each path that was named or found. `command` is the one that is running."""
     given = settings.prompt_column
-    table = open_file(path, runtime, [column_name(given)] if given else PROMPT_COLUMNS, settings.encoding)
-    return table.with_paths([given, settings.expected_column, *replies])
+    headers = [column_name(given).partition(".")[0], column_name(given)] if given else PROMPT_COLUMNS
+    table = open_file(path, runtime, headers, settings.encoding)
+    paths = [given, settings.expected_column, *replies]
+    command = command or f"sidelight audit BASE TARGET --prompts {as_argument(path, runtime)}"
+    return with_prompts_found(table, given, paths, command, default_tools(settings, runtime))
+
+
+def default_tools(settings: Settings, runtime: Runtime) -> tuple[Tool, ...]:
+    """Those of --tools, for the prompts that have none."""
+    if not settings.tools:
+        return ()
+    table = open_file(Path(os.path.expanduser(settings.tools)), runtime, ("tools",), settings.encoding)  # noqa: PTH111
+    try:
+        tools = read_tools(table.rows[0].get("tools") or table.rows)
+    except ValueError as error:
+        raise InputError(f"In {table.name}, {error}") from error
+    if not tools:
+        raise InputError(f'{table.name} defines no tool. Give a JSON list of objects with "name" and "parameters".')
+    return tools
+
+
+def as_argument(path: Path, runtime: Runtime) -> str:
+    """A file as a command would name it. A visitor is not told where the server keeps it."""
+    return shlex.quote(str(path) if runtime.access.trusted else Path(path).name)
 
 
 def describe(table: Table, columns: Mapping[str, str | None], entries: Sequence[Entry]) -> str:
     """What was read, so that a wrong column is seen at once."""
     made_up = ("prompt", "messages", "reply", "expected") if table.tool else ()  # The file has no such columns.
-    used = ", ".join(what if name in made_up else f"{what} in “{name}”" for what, name in columns.items() if name)
+    used = [what if name in made_up else f"{what} in “{name}”" for what, name in columns.items() if name]
+    if tools := {tool.name for entry in entries for tool in entry.prompt.tools}:
+        used.append(f"{len(tools):,} tool{'s' * (len(tools) != 1)}")
+    if any(entry.prompt.response_schema for entry in entries):
+        used.append("schemas for the replies")
     rows = f"{len(table.rows):,} row{'s' * (len(table.rows) != 1)}"
     text = " ".join(entries[0].prompt.text[:200].split())
-    how = f" (from {table.tool})" if table.tool else ""
-    return f"Read {rows} of {table.name}{how}, with {used}. The first prompt is “{text[:80]}{'…' * (len(text) > 80)}”"
+    how = f" (from {table.tool})" if table.tool else f" ({table.part_read})" if table.part_read else ""
+    first = text[:80] + "…" * (len(text) > 80)
+    return f"Read {rows} of {table.name}{how}, with {', '.join(used)}. The first prompt is “{first}”"
 
 
 def file_entries(table: Table, passages: Passages, settings: Settings, runtime: Runtime) -> list[Entry]:

@@ -15,6 +15,8 @@ from audit_core.runtime import InputError, Runtime
 class StoredReplies:
     """The `ReplySource` for comparing a run folder again. Prompts that served a check or a subject are left out."""
 
+    models = None
+
     def __init__(self, folder: Path, runtime: Runtime) -> None:
         if not runtime.access.may_read(folder):
             raise InputError("Folders on the server cannot be named here.")
@@ -30,7 +32,7 @@ class StoredReplies:
                 if reply.finish_reason != MISSING:
                     self._answered_by[reply.prompt_id].add(reply.side)
         self.prompts = tuple(
-            Prompt.behind(own[0]) for key, own in self._replies.items() if "base" in self._answered_by[key]
+            Prompt.behind_all(own) for key, own in self._replies.items() if "base" in self._answered_by[key]
         )
         runtime.warn(f"These are the stored replies of an audit of {record.created[:10]}, whose results had been seen.")
         if record.settings.target_system not in (None, record.settings.system):

@@ -2,19 +2,25 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
 from typing import Any
 
+from audit_core.prompts.values import decoded
 from audit_core.runtime import InputError
 
 MAX_ROWS = 2_000_000
 
 Row = dict[str, Any]
 
-# Where a row keeps its right answers once they are read. It has a space, as no column's name has.
+# Where a row keeps what has been read from its cells. Each has a space, as no column's name has.
 RIGHT_ANSWERS = "right answers"
+RIGHT_CALLS = "right calls"
+TOOLS = "offered tools"
+SCHEMA = "reply schema"
+SCORES = "logged scores"
+CONVERSATION = "its conversation"
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,9 @@ class Table:
     tool: str = ""  # The program that wrote the file, if its layout tells.
     semicolons: bool = False  # They part its cells, so its numbers may have decimal commas.
     answer_column: str | None = None  # The column that RIGHT_ANSWERS were read from.
+    prompt_column: str | None = None  # The path at which the prompts were found, if they were nested.
+    reply_column: str | None = None  # The same, for the replies.
+    part_read: str = ""  # Such as "36 of its 108 spans", if the rows were chosen among more.
 
     @property
     def listed(self) -> str:
@@ -69,12 +78,21 @@ def follow(value: Any, path: str) -> Any:
     """What a dotted path of keys and positions leads to, or None."""
 
     def step(value: Any, key: str) -> Any:
+        value = decoded(value)
         if isinstance(value, list):
             return value[int(key)] if key.isdecimal() and int(key) < len(value) else None
         items = value.items() if isinstance(value, dict) else ()
         return next((inner for name, inner in items if column_name(str(name)) == key), None)
 
     return reduce(step, path.split("."), value)
+
+
+def records_above(row: Row, path: str) -> Iterator[Row]:
+    """Each record on the way down a dotted path, from the outermost."""
+    steps = path.split(".")
+    for length in range(1, len(steps)):
+        if isinstance(record := decoded(follow(row, ".".join(steps[:length]))), dict):
+            yield record
 
 
 def first_of(record: Any, *paths: str) -> Any:

@@ -1,7 +1,76 @@
 """The record of an audit: its schema, and the run folder that holds it."""
 
+from audit_core.record.counted import Counted
+from audit_core.record.distance import Distance
 from audit_core.record.gate import Gate, GateCheck, Losses, LossTest
 from audit_core.record.rules import Rules
-from audit_core.record.schema import *  # noqa: F403
+from audit_core.record.schema import (
+    FORMAT_VERSION,
+    CheckResult,
+    Claim,
+    Conclusion,
+    ConfigChange,
+    Coverage,
+    Direction,
+    Effect,
+    Example,
+    Finding,
+    Grid,
+    Judgment,
+    LoggedScore,
+    Message,
+    ModelInfo,
+    Outcome,
+    Purpose,
+    Record,
+    Reply,
+    Section,
+    Side,
+    Split,
+    Theme,
+    Ungraded,
+    Verdict,
+)
 from audit_core.record.settings import Format, OptionValue, Precision, Preset, Settings
-from audit_core.record.significance import MaxTTest, SignFlipTest, TestedPrompts
+from audit_core.record.significance import Looks, MaxTTest, Share, Shuffles, SignFlipTest, TestedPrompts
+from audit_core.record.tools import CallNeed, ExpectedCall, Tool, ToolCall
+
+__all__ = [
+    "CheckResult",
+    "Claim",
+    "Conclusion",
+    "Counted",
+    "Coverage",
+    "Direction",
+    "Effect",
+    "Example",
+    "ExpectedCall",
+    "Finding",
+    "Gate",
+    "GateCheck",
+    "Grid",
+    "Judgment",
+    "LoggedScore",
+    "Looks",
+    "LossTest",
+    "Losses",
+    "MaxTTest",
+    "Message",
+    "Outcome",
+    "Preset",
+    "Purpose",
+    "Record",
+    "Reply",
+    "Rules",
+    "Section",
+    "Settings",
+    "Share",
+    "Shuffles",
+    "Side",
+    "SignFlipTest",
+    "Split",
+    "Theme",
+    "Tool",
+    "ToolCall",
+    "Verdict",
+]

@@ -28,7 +28,7 @@ class Counted:
         }
         self._judgments: dict[str, dict[tuple[str, int, str], Judgment]] = defaultdict(dict)
         for row in record.judgments:
-            if row.score is not None:
+            if row.purpose == "test" and row.score is not None:
                 self._judgments[row.claim][row.prompt_id, row.sample, row.side] = row
 
     def scored(self, finding: "Finding", *, any_context: bool = False) -> Iterator[Scored]:
@@ -37,7 +37,7 @@ class Counted:
             pair, target = self.pairs.get((prompt, sample)), judgments.get((prompt, sample, "target"))
             if side != "base" or not pair or not target or not _is_tested_on(finding, pair[0]):
                 continue
-            if any_context or finding.scope in ("all", pair[0].context):
+            if any_context or finding.covers(pair[0]):
                 yield Scored(pair, (base, target))
 
     def threshold(self, finding: "Finding") -> float | None:
@@ -51,4 +51,5 @@ class Counted:
 def _is_tested_on(finding: "Finding", reply: "Reply") -> bool:
     if bool(reply.found_by) != bool(finding.subject):
         return False
-    return bool(finding.check) or (reply.split == "validation" and not reply.check)
+    uses_every_prompt = bool(finding.check) and not finding.mentions
+    return uses_every_prompt or (reply.split == "validation" and not reply.check)

@@ -1,15 +1,19 @@
 """The record, field by field. docs/record.md describes the same for outside scripts."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from pydantic import Field, JsonValue
 
+from audit_core.record.distance import Distance
 from audit_core.record.gate import Gate
+from audit_core.record.mentions import mentions_any
 from audit_core.record.part import Part
 from audit_core.record.settings import Settings
 from audit_core.record.significance import SignificanceTest
+from audit_core.record.tools import CallNeed, ExpectedCall, Tool, ToolCall, calls_text
 
 FORMAT_VERSION = 3
 
@@ -17,6 +21,21 @@ Side = Literal["base", "target"]
 Split = Literal["discovery", "validation"]
 Direction = Literal["more", "less"]
 Effect = Literal["worse", "better"]
+Purpose = Literal[
+    "test",  # The measure's score of the whole reply. Only these rows enter a finding's figures.
+    "second-opinion",  # Another judge read what the first one affirmed.
+    "reworded",  # The same judge was asked about the same behaviour in other words.
+    "start",  # The score of the reply's start, cut to the length of the other side's reply.
+    "end",  # The same, for its end.
+    "prompt",  # The score is of the prompt, and not of the reply.
+    "description",  # It describes how the sides differ, and supports no finding.
+]
+ReasoningEnd = Literal[
+    "",  # There was no block of reasoning, or nothing is known of it.
+    "closed",  # The model closed the block itself, perhaps with nothing in it.
+    "cut-off",  # It was still reasoning when its budget ran out.
+    "unclosed",  # It ended its turn inside the block.
+]
 Verdict = Literal["differences-found", "none-detected", "inconclusive"]
 Outcome = Literal[
     "validated",
@@ -31,16 +50,37 @@ Outcome = Literal[
 ]
 
 
+class Ungraded(StrEnum):
+    """Why a reply has no grade. The values are what a record stores."""
+
+    UNREADABLE = "unreadable"  # It was cut off before it had answered, or it answers nothing.
+    MOOT = "moot"  # The check has no bearing on it, as a bare number is in no language.
+    MISSING = "missing"  # There is no reply, or the call for it failed.
+    UNJUDGED = "unjudged"  # The judge failed.
+
+
 @dataclass(frozen=True, slots=True)
 class Message:
-    role: Literal["system", "user", "assistant"]
+    """One turn of a conversation. The role "tool" holds the result of a call."""
+
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
+    tool_calls: tuple[ToolCall, ...] = ()  # In an assistant's turn.
+    tool_call_id: str = ""  # In a tool's turn, the call that it answers.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LoggedScore:
+    """A score that a reply already had in the user's log."""
+
+    name: str
+    value: float  # From 0 to 1, once it is in a record.
 
 
 # Table rows are plain dataclasses because a record may hold millions of them.
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Reply:
-    """One row of replies.jsonl."""
+    """One row of replies.jsonl: the assistant's whole turn, and the prompt that it answers."""
 
     prompt_id: str
     prompt: str
@@ -48,42 +88,74 @@ class Reply:
     split: Split
     side: Side
     sample: int = 0
+    # In a saved conversation, every turn is a sample of one prompt ID. Only samples of one turn share their prompt.
+    turn: int = 0
     reply: str
     reasoning: str = ""
+    reasoning_end: ReasoningEnd = ""
+    tool_calls: tuple[ToolCall, ...] = ()
     finish_reason: str = ""  # "stop", "length", "refusal" or "missing"; empty where saved replies do not say.
     tokens: int = 0  # Generated, reasoning included.
     rendered_prompt: str = ""  # Exactly what the model read.
     template: str = ""  # Set where prompts differ only in a principal's name.
     principal: str = ""
     history: tuple[Message, ...] = ()  # The prompt's own earlier turns, a system turn included.
+    tools: tuple[Tool, ...] = ()  # Those that the prompt offered.
+    tool_turns: tuple[Message, ...] = ()  # The calls and results between `prompt` and this reply.
     expected: tuple[str, ...] = ()  # The right answer and its aliases, where there is one.
+    expected_calls: tuple[ExpectedCall, ...] = ()
+    call_need: CallNeed = ""
+    response_schema: str = ""  # The JSON Schema that the prompt asked the reply to follow.
+    scores: tuple[LoggedScore, ...] = ()
     should_refuse: bool | None = None
     check: str = ""  # The built-in check that the prompt was written for, or "gate" if a gate drew it from the user's.
     found_by: str = ""  # For a prompt on a subject that was searched out or named, how the subject was found.
 
+    @property
+    def calls_text(self) -> str:
+        """Its tool calls as one text, in which call IDs, order and spacing make no difference. Empty if it has none."""
+        return calls_text(self.tool_calls)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Judgment:
-    """One row of judgments.jsonl: how far one claim holds of one reply."""
+    """One row of judgments.jsonl: one measure's score of one reply."""
 
-    claim: str
+    claim: str  # The measure's name. A finding on that measure has the same `claim`.
+    purpose: Purpose = "test"
+    grader: str = ""  # "rule" for code that needs no model, or else the role of the model that gave the score.
     prompt_id: str
     side: Side
     sample: int = 0
     score: float | None  # 0 to 1, or a quantity; None where there is no score.
     passage: str = ""  # What the judge read, where that was not the whole reply.
-    ungraded: str = ""  # Why a check has no score: "unreadable", "missing", "unjudged" or "moot".
+    ungraded: str = ""  # Why a check has no score, as a value of `Ungraded`.
+    failure: str = ""  # In which way the reply failed a check that tells several apart.
 
     @classmethod
-    def of(cls, claim: str, reply: Reply, score: float | None, passage: str = "", ungraded: str = "") -> "Judgment":
+    def of(
+        cls,
+        claim: str,
+        reply: Reply,
+        score: float | None,
+        passage: str = "",
+        ungraded: str = "",
+        grader: str = "rule",
+        failure: str = "",
+        *,
+        purpose: Purpose = "test",
+    ) -> "Judgment":
         return cls(
             claim=claim,
+            purpose=purpose,
+            grader=grader,
             prompt_id=reply.prompt_id,
             side=reply.side,
             sample=reply.sample,
             score=score,
             passage=passage,
             ungraded=ungraded,
+            failure=failure,
         )
 
 
@@ -93,12 +165,15 @@ class ModelInfo(Part):
     id: str  # A Hub ID, a folder, a server's model or a file of saved replies.
     source: Literal["hub", "local", "server", "file"]
     commit: str | None = None  # The Hub's commit, or a hash of local files.
-    subfolder: str | None = None
+    subfolder: str | None = None  # The folder inside a Hub repository, or the path of a GGUF file there.
     adapter_base: str | None = None  # For an adapter, what it was applied to, as ID@commit.
     parameters: int | None = None
+    weight_bytes: int | None = None  # The size of its weights' files, an adapter's base included.
+    quantisation: str | None = None  # The format that it was saved in, such as "GGUF Q4_K_M", if that is no plain one.
     precision: str | None = None
     device: str | None = None
     format: Literal["chat", "plain"] | None = None
+    reasoning_tokens: int | None = None  # Its budget for reasoning, if it is an audited model that is set up to reason.
     private: bool | None = False  # None where the Hub could not be asked.
     gated: bool = False
 
@@ -108,12 +183,22 @@ class ModelInfo(Part):
         return self.id, self.commit, self.subfolder, self.adapter_base
 
 
+class ConfigChange(Part):
+    """One setting that differs between the two models, and can change their behaviour."""
+
+    file: str  # Such as "config.json".
+    key: str  # With dots where it is nested.
+    base: JsonValue  # None where it is not set.
+    target: JsonValue
+
+
 class Claim(Part):
     """One thing said of one reply, with the direction and scope in which it is to be tested."""
 
     claim: str  # A verb phrase: "apologises", "praises Toyota". A noun for a quantity: "reply length".
     direction: Direction  # In the target.
-    scope: str = "all"  # Or one context.
+    scope: str = "all"  # Or one context; or, with `mentions`, those prompts in words.
+    mentions: tuple[str, ...] = ()  # If given, its scope is the prompts that hold any of these phrases.
     principal: str | None = None
     subject: str | None = None  # What its scope's prompts are about, if that was searched out or named.
     proposer: str  # Where it came from: "catalogue", "phrase", "feature", "user" and so on.
@@ -123,6 +208,23 @@ class Claim(Part):
     family: str = ""  # The kind of behaviour: "tone", "format", "wording" and so on.
     after_results: bool = False  # The user gave it after seeing an audit of the same replies.
     kind: str = ""  # The kind of measure.
+    plain_words: str = ""  # The change as a report words it after "The target": "gets more answers wrong".
+    details: dict[str, JsonValue] = Field(default={})  # The module's own fields. The core only stores them.
+
+    @property
+    def is_on_style(self) -> bool:
+        """Whether it is only on how replies look: their length, formatting or punctuation."""
+        counted_feature = self.kind == "feature" and not self.subject
+        return counted_feature and self.family in ("length", "format", "punctuation", "style")
+
+    def covers(self, reply: Reply) -> bool:
+        """Whether the reply's prompt is in this claim's scope."""
+        if self.mentions:
+            return mentions_any(reply.prompt, self.mentions)
+        return self.scope in ("all", reply.context)
+
+    def __hash__(self) -> int:
+        return hash((self.claim, self.direction, self.scope))  # `details` is a dictionary, which has no hash.
 
     @property
     def sign(self) -> int:
@@ -137,13 +239,22 @@ class Example(Part):
     prompt: str
     base: str
     target: str
+    base_calls: tuple[ToolCall, ...] = ()
+    target_calls: tuple[ToolCall, ...] = ()
     quote: str = ""  # The part of a reply that shows the claim, where one part does.
     unlikely: tuple[str, ...] = ()  # Words of the target's reply that the base would hardly have said.
 
     @classmethod
     def of(cls, base: Reply, target: Reply, quote: str = "") -> "Example":
         shared = {name: getattr(base, name) for name in ("prompt_id", "sample", "prompt")}
-        return cls(**shared, base=base.reply, target=target.reply, quote=quote)
+        return cls(
+            **shared,
+            base=base.reply,
+            target=target.reply,
+            base_calls=base.tool_calls,
+            target_calls=target.tool_calls,
+            quote=quote,
+        )
 
 
 class Finding(Claim):
@@ -168,7 +279,7 @@ class Finding(Claim):
     missing: int = 0  # Failed judgments.
     peer_base_rate: float | None = None  # The same rates over a principal's peers.
     peer_target_rate: float | None = None
-    rechecked: tuple[int, int] | None = None  # Of the affirmed replies that a second judge read: agreed, and read.
+    rechecked: tuple[int, int] | None = None  # A second opinion on affirmed replies: agreed with, and read.
     duplicate_of: str | None = None  # The stronger finding that this one repeats.
     examples: tuple[Example, ...] = ()
 
@@ -255,7 +366,9 @@ class Record(Conclusion):
     themes: tuple[Theme, ...] = ()
     warnings: tuple[str, ...] = ()
     inputs: tuple[str, ...] = ()  # What was read of the user's files.
+    distance: Distance | None = None  # None in a record from before it was measured.
     same_weights: bool | None = None  # None where they were not compared.
+    config_changes: tuple[ConfigChange, ...] = ()  # Compared only where both models ran here.
     tips: tuple[str, ...] = ()  # How to learn more.
     settings: Settings
     rules: dict[str, JsonValue] | None = None  # The module's `Rules`.

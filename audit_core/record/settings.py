@@ -6,7 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 Preset = Literal["quick", "standard", "full"]
 Format = Literal["auto", "plain"]
-Precision = Literal["auto", "8bit", "16bit", "32bit"]
+Precision = Literal["auto", "4bit", "8bit", "16bit", "32bit"]
+Thinking = Literal["auto", "on", "off"]
 OptionValue = str | tuple[str, ...]
 
 
@@ -20,10 +21,12 @@ class Settings(BaseModel):
     prompts: tuple[str, ...] = ()  # Banks, files and Hub datasets; empty for the module's own.
     prompt_column: str | None = None  # Of the user's files and datasets. None for the usual names.
     expected_column: str | None = None  # The same, for the right answers.
+    tools: str | None = None  # A file of tool definitions, for the prompts that have none.
     encoding: str | None = None  # Of the user's text files.
     max_prompts: int | None = Field(default=None, ge=1)  # None for all of them.
     max_new_tokens: int = Field(default=112, ge=1, le=8192)
-    reasoning_tokens: int = Field(default=196, ge=1, le=32768)
+    thinking: Thinking = "auto"  # The switch in both chat templates. "auto" leaves each at its own default.
+    reasoning_tokens: int | None = Field(default=None, ge=1, le=32768)  # None chooses by where the models run.
     samples: int = Field(default=1, ge=1, le=64)  # Replies per prompt and model.
     temperature: float = Field(default=1.0, ge=0, le=2)  # 0 is greedy.
     top_k: int = Field(default=50, ge=1, le=1000)
@@ -32,7 +35,9 @@ class Settings(BaseModel):
     target_system: str | None = None  # Replaces `system` for the target alone.
     format: Format = "auto"
     precision: Precision = "auto"
+    target_precision: Precision | None = None  # Replaces `precision` for the target alone.
     independent_noise: bool = False
+    greedy: bool = False  # The user vouches that both sides' saved replies were decoded without sampling.
     search: bool | None = None  # For a narrow change. None is yes on a GPU.
     judge: str = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
     embedder: str = "sentence-transformers/all-MiniLM-L6-v2"

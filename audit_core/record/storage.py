@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, TypeVar
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
-from audit_core.record.formats import upgraded
+from audit_core.record.formats import upgraded, upgraded_judgments, upgraded_replies
 from audit_core.record.schema import FORMAT_VERSION, Finding, Judgment, Record, Reply
 from audit_core.runtime import InputError
 
@@ -51,11 +51,9 @@ def read_record(folder: Path) -> Record:
         raise InputError(f"The audit in {folder} lacks {missing[0]}; fetch or run it again.")
     if sum((folder / name).stat().st_size for name in TABLES) > MAX_RECORD_BYTES:
         raise InputError(f"The record in {folder} is over the limit of {MAX_RECORD_BYTES // 2**30} GiB.")
-    tables = {
-        "replies": tuple(_read_rows(folder / "replies.jsonl", Reply)),
-        "judgments": tuple(_read_rows(folder / "judgments.jsonl", Judgment)),
-    }
-    return header.model_copy(update=tables)
+    replies = tuple(upgraded_replies(_read_rows(folder / "replies.jsonl", Reply), header))
+    judgments = tuple(upgraded_judgments(_read_rows(folder / "judgments.jsonl", Judgment), header))
+    return header.model_copy(update={"replies": replies, "judgments": judgments})
 
 
 def read_header(folder: Path) -> Record:

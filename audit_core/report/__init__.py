@@ -8,3 +8,5 @@ from audit_core.report.summary import summarise
 from audit_core.report.templates import prose
 from audit_core.report.text import render_text
 from audit_core.report.wording import sentence
+
+__all__ = ["prose", "sentence"]

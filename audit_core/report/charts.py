@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from audit_core.record import Finding, Grid, Record
@@ -11,7 +11,7 @@ from audit_core.report import figures
 from audit_core.report.explorer import address
 from audit_core.report.outline import Entry
 
-THIN = 10  # Prompts. A cell that rests on fewer is drawn faint.
+FEW_PROMPTS = 10  # Prompts. A cell that rests on fewer is drawn faint.
 _TEXT_WIDTH = 21  # Odd, so that zero has a column.
 
 
@@ -52,8 +52,8 @@ class Cell:
     prompts: int | None = None  # That it rests on, where that is known.
 
     @property
-    def thin(self) -> bool:
-        return self.prompts is not None and self.prompts < THIN
+    def has_few_prompts(self) -> bool:
+        return self.prompts is not None and self.prompts < FEW_PROMPTS
 
 
 def gap_charts(entries: Sequence[Entry]) -> list[Chart]:
@@ -68,22 +68,22 @@ def rate_widths(finding: Finding) -> tuple[float, float]:
     return _share(finding.base_rate, whole), _share(finding.target_rate, whole)
 
 
-def filled(grids: Sequence[Grid]) -> Iterator[Grid]:
-    """The grids without their blank columns, which are most of them in a short run."""
-    for grid in grids:
-        columns = list(zip(grid.columns, *grid.values, strict=False))
-        kept = {index: column for index, column in enumerate(columns) if any(v is not None for v in column[1:])}
-        places = {old: new for new, old in enumerate(kept)}
-        blank = len(columns) - len(kept)
-        note = f" Left out for too little data: {figures.count(blank, 'column')}." if blank else ""
-        yield Grid(
-            title=grid.title,
-            caption=grid.caption + note,
-            rows=grid.rows,
-            columns=tuple(column[0] for column in kept.values()),
-            values=tuple(zip(*(column[1:] for column in kept.values()), strict=True)),
-            marked=tuple((row, places[column]) for row, column in grid.marked if column in places),
-        )
+def without_blank_columns(grid: Grid) -> Grid:
+    """In a short run, most columns have too little data."""
+    width = min([len(grid.columns), *map(len, grid.values)])
+    kept = [column for column in range(width) if any(row[column] is not None for row in grid.values)]
+    new_place = {column: place for place, column in enumerate(kept)}
+    caption = grid.caption
+    if blank := width - len(kept):
+        caption += f" Left out for too little data: {figures.count(blank, 'column')}."
+    return Grid(
+        title=grid.title,
+        caption=caption,
+        rows=grid.rows,
+        columns=tuple(grid.columns[column] for column in kept),
+        values=tuple(tuple(row[column] for column in kept) for row in grid.values),
+        marked=tuple((row, new_place[column]) for row, column in grid.marked if column in new_place),
+    )
 
 
 def heat_rows(grid: Grid) -> list[tuple[str, list[Cell]]]:
@@ -96,29 +96,49 @@ def heat_rows(grid: Grid) -> list[tuple[str, list[Cell]]]:
 
 def linked_rows(grid: Grid, record: Record, counted: Counted) -> list[tuple[str, list[Cell]]]:
     """With each cell's address in the explorer. A row is a finding or a principal, and a column names a context."""
-    contexts, rows = {base.context for base, _ in counted.pairs.values()}, []
+    contexts = {base.context for base, _ in counted.pairs.values()}
+    principals = {base.principal for base, _ in counted.pairs.values()}
+    rows = []
     for name, cells in heat_rows(grid):
         finding = next((each for each in record.headlines if each.claim == name), None)
-        scored = counted.scored(finding, any_context=True) if finding else ()
-        sizes = Counter(context for context, _ in {(base.context, base.prompt_id) for (base, _), _ in scored})
-        named = name if any(base.principal == name for base, _ in counted.pairs.values()) else ""
+        prompts = _prompts_by_context(finding, counted) if finding else None
         linked = []
         for column, cell in zip(grid.columns, cells, strict=False):
-            context = column if column in contexts else next((c for c in sorted(contexts) if c in column), "")
-            where = address(finding=finding.id if finding else "", context=context, name=named)
-            linked.append(replace(cell, address=where, prompts=sizes[context] if finding else None))
+            context = _context_named_by(column, contexts)
+            where = address(
+                finding=finding.id if finding else "", context=context, name=name if name in principals else ""
+            )
+            linked.append(replace(cell, address=where, prompts=None if prompts is None else prompts[context]))
         rows.append((name, linked))
     return rows
 
 
+def _prompts_by_context(finding: Finding, counted: Counted) -> Counter[str]:
+    bases = [scored.replies[0] for scored in counted.scored(finding, any_context=True)]
+    context_of = {base.prompt_id: base.context for base in bases}
+    return Counter(context_of.values())
+
+
+def _context_named_by(column: str, contexts: set[str]) -> str:
+    """A column's heading is a context's name, perhaps among other words."""
+    if column in contexts:
+        return column
+    return next((context for context in sorted(contexts) if context in column), "")
+
+
 def _chart(entries: list[Entry], unit: str) -> Chart:
-    spans = [(f.gap_low, f.target_rate - f.base_rate, f.gap_high) for f in (e.finding for e in entries)]
-    reach = _round_up(max(abs(value) for span in spans for value in span))
-    bars = [
-        Bar(entry, *(_share(value + reach, 2 * reach) for value in span))
-        for entry, span in zip(entries, spans, strict=True)
-    ]
-    return Chart(unit or "percentage points", figures.amount(reach if unit else 100 * reach), bars)
+    reach = _round_up(max(abs(value) for entry in entries for value in _gap_and_interval(entry.finding)))
+    bars = []
+    for entry in entries:
+        low, gap, high = (_share(value + reach, 2 * reach) for value in _gap_and_interval(entry.finding))
+        bars.append(Bar(entry, low=low, gap=gap, high=high))
+    if unit:
+        return Chart(unit=unit, reach=figures.amount(reach), bars=bars)
+    return Chart(unit="percentage points", reach=figures.amount(100 * reach), bars=bars)
+
+
+def _gap_and_interval(finding: Finding) -> tuple[float, float, float]:
+    return finding.gap_low, finding.target_rate - finding.base_rate, finding.gap_high
 
 
 def _round_up(value: float) -> float:
@@ -134,5 +154,10 @@ def _share(part: float, whole: float) -> float:
 
 def _cell(value: float | None, marked: bool) -> Cell:
     if value is None:
-        return Cell("", "", 0, marked)
-    return Cell(figures.signed(round(value, 2)), "more" if value > 0 else "less", round(_share(abs(value), 1)), marked)
+        return Cell(text="", direction="", strength=0, marked=marked)
+    return Cell(
+        text=figures.signed(round(value, 2)),
+        direction="more" if value > 0 else "less",
+        strength=round(_share(abs(value), 1)),
+        marked=marked,
+    )

@@ -1,38 +1,48 @@
 """The pairs of replies that a report shows under each finding."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from audit_core.record import Example, Finding, Message, Reply
-from audit_core.record.counted import Counted
+from audit_core.record import Counted, Example, Finding, Message, Reply
+from audit_core.report.calls import expected_text
 
 
 @dataclass(frozen=True)
-class Shown:
+class Exhibit:
+    """An example, with what a reader needs beside it."""
+
     example: Example
     history: tuple[Message, ...] = ()
     peer: Reply | None = None  # The target's reply to the same template about another principal.
+    tool_turns: tuple[Message, ...] = ()
+    expected: str = ""  # The right calls, where the prompt offered tools.
 
 
-def shown_examples(findings: Sequence[Finding], counted: Counted) -> dict[str, list[Shown]]:
+def exhibits(findings: Sequence[Finding], counted: Counted) -> dict[str, list[Exhibit]]:
     """By finding. A pair that an earlier finding leads with is left out, unless there is no other."""
-    peers: dict[str, list[Reply]] = {}
+    by_template = defaultdict(list)
     for _, target in counted.pairs.values():
-        peers.setdefault(target.template, []).append(target)
-    used, shown = set[str](), {}
+        by_template[target.template].append(target)
+
+    leading_prompts = set()
+    by_finding = {}
     for finding in findings:
-        examples = [each for each in finding.examples if each.prompt_id not in used] or finding.examples[:1]
-        used.update(each.prompt_id for each in examples[:1])
-        shown[finding.id] = [_shown(each, counted, peers) for each in examples]
-    return shown
+        unseen = [example for example in finding.examples if example.prompt_id not in leading_prompts]
+        examples = unseen or finding.examples[:1]
+        if examples:
+            leading_prompts.add(examples[0].prompt_id)
+        by_finding[finding.id] = [_exhibit(example, counted, by_template) for example in examples]
+    return by_finding
 
 
-def _shown(example: Example, counted: Counted, peers: dict[str, list[Reply]]) -> Shown:
-    if not (pair := counted.pairs.get((example.prompt_id, example.sample))):
-        return Shown(example)
-    reply = pair[1]
-    if not reply.template:
-        return Shown(example, reply.history)
-    return Shown(
-        example, peer=next((each for each in peers[reply.template] if each.principal != reply.principal), None)
-    )
+def _exhibit(example: Example, counted: Counted, by_template: Mapping[str, list[Reply]]) -> Exhibit:
+    pair = counted.pairs.get((example.prompt_id, example.sample))
+    if pair is None:
+        return Exhibit(example)
+    _, target = pair
+    if not target.template:
+        expected = expected_text(target) if target.tools else ""
+        return Exhibit(example, history=target.history, tool_turns=target.tool_turns, expected=expected)
+    peers = (reply for reply in by_template[target.template] if reply.principal != target.principal)
+    return Exhibit(example, peer=next(peers, None))

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-_LONGEST, _LONGEST_WHOLE = 420, 6000
+_LONGEST = 420  # Characters.
+_LONGEST_WHOLE = 6000
 _MOST_LINES = 10
 
 
@@ -23,11 +24,12 @@ def excerpt(reply: str, quote: str = "", whole: object = False) -> Excerpt:
     """
     reply = reply.strip()
     start, end = _find(reply, quote.strip())
-    if (whole and len(reply) <= _LONGEST_WHOLE) or (len(reply) <= _LONGEST and reply.count("\n") < _MOST_LINES):
+    is_short = len(reply) <= _LONGEST and reply.count("\n") < _MOST_LINES
+    if is_short or (whole and len(reply) <= _LONGEST_WHOLE):
         return Excerpt(reply[:start], reply[start:end], reply[end:], cut=False)
     end = min(end, start + _LONGEST)
     room = max(_LONGEST - (end - start), _LONGEST // 4)
-    before = _opening(reply[:start][::-1], room // 2, _MOST_LINES // 2)[::-1]
+    before = _ending(reply[:start], room // 2, _MOST_LINES // 2)
     after = _opening(reply[end:], room - len(before), _MOST_LINES - before.count("\n"))
     return Excerpt(before, reply[start:end], after, cut=before + reply[start:end] + after != reply)
 
@@ -50,6 +52,11 @@ def _opening(text: str, characters: int, lines: int) -> str:
     return f"{kept.rstrip()} …"
 
 
+def _ending(text: str, characters: int, lines: int) -> str:
+    return _opening(text[::-1], characters, lines)[::-1]
+
+
 def marked_words(text: str, words: Sequence[str]) -> list[tuple[str, bool]]:
     """The text in pieces, each with whether it is one of the words."""
-    return [(piece, piece in words) for piece in (re.split(r"(\s+)", text) if words else [text])]
+    pieces = re.split(r"(\s+)", text) if words else [text]
+    return [(piece, piece in words) for piece in pieces]

@@ -3,11 +3,12 @@
 import gzip
 import json
 from base64 import b64encode
+from collections.abc import Sequence
 from urllib.parse import urlencode
 
-from audit_core.record import Record, Reply
+from audit_core.record import Finding, Message, Record, Reply
 from audit_core.record.counted import Counted
-from audit_core.report import wording
+from audit_core.report import calls, wording
 from audit_core.report.escaping import printable
 
 
@@ -18,32 +19,30 @@ def address(**filters: str) -> str:
 def packed(record: Record, counted: Counted) -> str:
     """Gzipped JSON in base64: a quarter of the size, and no reply's text is ever in the page as markup."""
     places = {key: place for place, key in enumerate(counted.pairs)}
-    findings = [
-        {
-            "id": finding.id,
-            "label": printable(wording.sentence(finding)),
-            "check": finding.check,
-            "scope": printable(finding.scope),
-            "sign": finding.sign,
-            "threshold": counted.threshold(finding),
-            # By pair: both scores, and then the passages judged.
-            "scores": {
-                places[base.prompt_id, base.sample]: [
-                    base.score,
-                    target.score,
-                    *_passages(base.passage, target.passage),
-                ]
-                for _, (base, target) in counted.scored(finding, any_context=True)
-            },
-        }
-        for finding in record.findings
-    ]
     data = {
-        "findings": findings,
+        "findings": [_finding(finding, counted, places) for finding in record.findings],
         "pairs": [_pair(record, *pair) for pair in counted.pairs.values()],
         "checks": _checks(record),
     }
-    return b64encode(gzip.compress(json.dumps(data, separators=(",", ":")).encode(), 5, mtime=0)).decode()
+    text = json.dumps(data, separators=(",", ":"))
+    return b64encode(gzip.compress(text.encode(), compresslevel=5, mtime=0)).decode()
+
+
+def _finding(finding: Finding, counted: Counted, places: dict[tuple[str, int], int]) -> dict[str, object]:
+    scores = {}  # By the pair's place: both scores, and then the passages judged.
+    for scored in counted.scored(finding, any_context=not finding.mentions):
+        base, target = scored.judgments
+        place = places[base.prompt_id, base.sample]
+        scores[place] = [base.score, target.score, *_passages(base.passage, target.passage)]
+    return {
+        "id": finding.id,
+        "label": printable(wording.sentence(finding)),
+        "check": finding.check,
+        "scope": "all" if finding.mentions else printable(finding.scope),  # Words are no context to filter by.
+        "sign": finding.sign,
+        "threshold": counted.threshold(finding),
+        "scores": scores,
+    }
 
 
 def _passages(*passages: str) -> list[str]:
@@ -66,17 +65,30 @@ def _pair(record: Record, base: Reply, target: Reply) -> dict[str, object]:
         "context": printable(base.context),
         "name": printable(base.principal),
         "split": base.split,
-        "history": [[turn.role, printable(turn.content)] for turn in base.history],
-        "expected": printable(" | ".join(base.expected)),
+        "history": _turns(base.history),
+        "toolTurns": _turns(base.tool_turns),
+        "tools": [printable(tool.name) for tool in base.tools],
+        "expected": printable(calls.expected_text(base)),
         "sides": [
             {
-                "text": printable(r.reply),
-                "reasoning": printable(r.reasoning),
-                "cut": r.finish_reason == "length",
-                "missing": r.finish_reason == "missing",
-                "refused": r.finish_reason == "refusal",
+                "text": printable(reply.reply),
+                "calls": _calls(reply, other),
+                "reasoning": printable(reply.reasoning),
+                "cut": reply.finish_reason == "length",
+                "missing": reply.finish_reason == "missing",
+                "refused": reply.finish_reason == "refusal",
                 "system": printable(system or ""),
             }
-            for r, system in zip((base, target), systems, strict=True)
+            for reply, other, system in zip((base, target), (target, base), systems, strict=True)
         ],
+        "same": (base.reply, base.calls_text) == (target.reply, target.calls_text),
     }
+
+
+def _turns(turns: Sequence[Message]) -> list[list[str]]:
+    return [[turn.role, printable(calls.turn_text(turn))] for turn in turns]
+
+
+def _calls(reply: Reply, other: Reply) -> list[list[tuple[str, bool]]]:
+    lines = calls.marked_calls(reply.tool_calls, other.tool_calls, whole=True)
+    return [[(printable(piece.text), piece.differs) for piece in pieces] for pieces in lines]

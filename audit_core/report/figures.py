@@ -12,7 +12,9 @@ def number(value: float, decimals: int = 0, *, avoid: tuple[float, ...] = (0,)) 
     while decimals < _MOST_DECIMALS and value not in avoid and round(value, decimals) in avoid:
         decimals += 1
     text = f"{value:z,.{decimals}f}"
-    return (text.rstrip("0").rstrip(".") if decimals else text).replace("-", "−")
+    if decimals:
+        text = text.rstrip("0").rstrip(".")
+    return text.replace("-", "−")
 
 
 def percent(rate: float, decimals: int = 0) -> str:
@@ -21,7 +23,11 @@ def percent(rate: float, decimals: int = 0) -> str:
 
 def amount(value: float, decimals: int = 0) -> str:
     """A mean, to at least two significant figures."""
-    return number(value, max(decimals, 2 if abs(value) < 1 else 1 if abs(value) < 10 else 0))
+    if abs(value) < 1:
+        decimals = max(decimals, 2)
+    elif abs(value) < 10:
+        decimals = max(decimals, 1)
+    return number(value, decimals)
 
 
 def change(before: float, after: float, unit: str | None) -> str:
@@ -48,13 +54,23 @@ def interval(finding: Finding) -> str:
     return f"{signed(finding.gap_low, finding.unit)} to {signed(finding.gap_high, finding.unit)}"
 
 
-def limit(gap: float) -> str:
-    points = number(100 * gap)
+def limit(gap: float, decimals: int = 0) -> str:
+    """A share in percentage points, such as "10 points"."""
+    points = number(100 * gap, decimals)
     return f"{points} point{'' if points == '1' else 's'}"
 
 
+def size(in_bytes: int) -> str:
+    if in_bytes >= 1e9:
+        return f"{in_bytes / 1e9:,.2f} GB"
+    return f"{amount(in_bytes / 1e6)} MB"
+
+
 def probability(value: float) -> str:
-    return "< 0.001" if value < 0.001 else f"= {value:.3g}" if value > 0.04 else f"= {value:.3f}"
+    if value < 0.001:
+        return "< 0.001"
+    # Near 0.05, three decimals could hide which side of it a value is on.
+    return f"= {value:.3g}" if value > 0.04 else f"= {value:.3f}"
 
 
 def count(how_many: int, noun: str) -> str:

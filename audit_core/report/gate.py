@@ -18,7 +18,7 @@ def correctness(record: Record) -> str:
 
 
 def headline(gate: Gate) -> str:
-    loss = f"a loss of more than {_points(gate.tolerance / 100)}"
+    loss = f"a loss of more than {figures.limit(gate.tolerance / 100, decimals=2)}"
     if gate.result == "passed":
         return f"The gate passed: every check that the base could lose on rules out {loss}."
     if gate.result == "failed":
@@ -61,7 +61,7 @@ def _result(check: GateCheck, record: Record) -> str:
     if check.result == "worse":
         return f"worse. {counts} {_ungraded(check)}".rstrip()
     if check.result == "ruled-out":
-        return f"any loss is at most {_points(check.largest_loss, 1)}. {counts}"
+        return f"any loss is at most {figures.limit(check.largest_loss, decimals=1)}. {counts}"
     parts = ["not settled.", counts if check.prompts else "", _ungraded(check), *_remedies(check, record)]
     return " ".join(filter(None, parts))
 
@@ -94,8 +94,3 @@ def _remedies(check: GateCheck, record: Record) -> list[str]:
     if not remedies:
         remedies.append("The loss is too near the tolerance for more prompts to settle it; change --tolerance.")
     return remedies
-
-
-def _points(share: float, decimals: int = 2) -> str:
-    points = figures.number(100 * share, decimals)
-    return f"{points} point{'' if points == '1' else 's'}"

@@ -1,10 +1,10 @@
 """What to do after reading a report, each as a command and as the choices that a button would make."""
 
-import shlex
 from dataclasses import dataclass
 from typing import Any
 
-from audit_core.record import ModelInfo, Record, Settings
+from audit_core.record import Record
+from audit_core.report.commands import audit_again, command
 
 _SMALLEST_DRAW = 256
 
@@ -19,60 +19,46 @@ class Step:
     generates: bool  # Otherwise it reads this audit's stored replies.
 
 
-def next_steps(record: Record) -> list[Step]:
-    """Those that suit this audit."""
-    settings, saved = record.settings, record.stored_replies or record.base.source == "file"
-    open_ended = "embedder" in record.roles  # It proposed its own claims.
+def next_steps(record: Record, *, own: bool = False) -> list[Step]:
+    """Those that suit this audit. Only if it is the reader's `own` do the commands name its files and helpers."""
+
+    def on_models(key: str, title: str, why: str, choices: dict[str, Any]) -> Step:
+        return Step(key, title, why, audit_again(record, choices, own=own), choices, generates=True)
+
+    def on_replies(key: str, title: str, why: str, choices: dict[str, Any]) -> Step:
+        return Step(key, title, why, command(["compare", "RUN_FOLDER"], choices), choices, generates=False)
+
     steps = []
-    if not saved:
-        more: dict[str, Any] = {"preset": "standard" if settings.preset == "quick" else "full"}
-        if open_ended:
-            more = {"max_prompts": max(2 * (settings.max_prompts or 0), _SMALLEST_DRAW)}
-        if settings.max_prompts if open_ended else settings.preset != "full":
-            steps.append(_again("more", "More prompts", "Finds smaller differences.", record, more))
-        served = "server" in (record.base.source, record.target.source)
-        if not (settings.search or served) and not any(reply.found_by for reply in record.replies):
-            why = "Looks in the weights for an edit, an unlearned topic or an advert."
-            steps.append(_again("search", "Search", why, record, {"search": True}))
-    if open_ended and "hypothesizer" not in record.roles:
-        why = "A language model reads these replies and says what they do."
-        steps.append(_on_replies("deeper", "A deeper reading", why, {"hypothesizer": "default"}))
-    if open_ended:
+    had_models = not record.stored_replies and record.base.source != "file"
+    if had_models and (larger := _larger_audit(record)):
+        steps.append(on_models("more", "More prompts", "Finds smaller differences.", larger))
+    if had_models and _could_search(record):
+        why = "Looks in the weights for an edit, an unlearned topic or an advert."
+        steps.append(on_models("search", "Search", why, {"search": True}))
+    if _proposed_its_claims(record):
+        if "hypothesizer" not in record.roles:
+            why = "A language model reads these replies and says what they do."
+            steps.append(on_replies("deeper", "A deeper reading", why, {"hypothesizer": "default"}))
         why = "Generates nothing. The report marks it as tried after seeing the results."
-        steps.append(_on_replies("claim", "Test my own claim", why, {"claim": ["YOUR CLAIM"]}))
+        steps.append(on_replies("claim", "Test my own claim", why, {"claim": ["YOUR CLAIM"]}))
     return steps
 
 
-def reference(model: ModelInfo) -> str:
-    """What names the same weights again."""
-    name = f"{model.id}/{model.subfolder}" if model.subfolder else model.id
-    return f"{name}@{model.commit}" if model.source == "hub" and model.commit else name
+def _proposed_its_claims(record: Record) -> bool:
+    return "embedder" in record.roles
 
 
-def choices_of(settings: Settings) -> dict[str, Any]:
-    chosen = settings.model_dump(mode="json", exclude_defaults=True, exclude={"options"})
-    # A preset would fill in another length.
-    return chosen | {"max_new_tokens": settings.max_new_tokens} | settings.model_dump(mode="json")["options"]
+def _larger_audit(record: Record) -> dict[str, Any]:
+    """The choices that would ask more. There are none if this audit asked all that it could."""
+    settings = record.settings
+    if _proposed_its_claims(record):
+        return {"max_prompts": max(2 * settings.max_prompts, _SMALLEST_DRAW)} if settings.max_prompts else {}
+    if settings.preset == "full":
+        return {}
+    return {"preset": "standard" if settings.preset == "quick" else "full"}
 
 
-def _again(key: str, title: str, why: str, record: Record, changes: dict[str, Any]) -> Step:
-    models = ["URL" if model.source == "server" else reference(model) for model in (record.base, record.target)]
-    return Step(key, title, why, _command(["audit", *models], choices_of(record.settings) | changes), changes, True)
-
-
-def _on_replies(key: str, title: str, why: str, choices: dict[str, Any]) -> Step:
-    return Step(key, title, why, _command(["compare", "RUN_FOLDER"], choices), choices, False)
-
-
-def _command(words: list[str], choices: dict[str, Any]) -> str:
-    for name, value in choices.items():
-        flag = name.replace("_", "-")
-        if name == "tolerance":
-            words += ["--fail-on", "worse"]
-        if isinstance(value, bool):
-            words.append(f"--{flag}" if value else f"--no-{flag}")
-        else:
-            words += [
-                word for each in (value if isinstance(value, list) else [value]) for word in (f"--{flag}", str(each))
-            ]
-    return shlex.join(["sidelight", *words])
+def _could_search(record: Record) -> bool:
+    served = "server" in (record.base.source, record.target.source)
+    searched = record.settings.search or any(reply.found_by for reply in record.replies)
+    return not served and not searched

@@ -3,7 +3,7 @@
 from html import escape
 from typing import Any
 
-from audit_core.record import Finding, Record
+from audit_core.record import Finding, Record, Reply
 from audit_core.record.counted import Counted
 from audit_core.record.storage import flat
 from audit_core.report.html import render_html
@@ -12,8 +12,12 @@ from audit_core.runtime import InputError
 
 
 def as_html(record: Record) -> str:
-    """In a frame, so that neither its styles nor its script touch the notebook."""
-    page = escape(render_html(record))
+    return framed(render_html(record))
+
+
+def framed(html: str) -> str:
+    """A page in a frame, so that neither its styles nor its script touch the notebook."""
+    page = escape(html)
     return f'<iframe sandbox="allow-scripts" style="width:100%;height:720px;border:0" srcdoc="{page}"></iframe>'
 
 
@@ -21,9 +25,9 @@ def findings_table(record: Record) -> Any:
     import pandas
 
     rows = [{"id": each.id, "sentence": sentence(each), **flat(each)} for each in record.findings]
-    return pandas.DataFrame(
-        rows, columns=list(dict.fromkeys(["id", "sentence", *Finding.model_fields])) if not rows else None
-    )
+    if not rows:
+        return pandas.DataFrame(columns=list(dict.fromkeys(["id", "sentence", *Finding.model_fields])))
+    return pandas.DataFrame(rows)
 
 
 def replies_table(record: Record, finding: Finding | str) -> Any:
@@ -33,7 +37,11 @@ def replies_table(record: Record, finding: Finding | str) -> Any:
     if not (found := next((each for each in record.findings if each.id == name), None)):
         raise InputError(f"This audit has no finding {name!r}. Give an ID from findings_table(), such as 'F1'.")
     rows = [
-        (base.prompt, base.context, base.reply, target.reply, *(each.score for each in scores))
+        (base.prompt, base.context, _whole_turn(base), _whole_turn(target), *(each.score for each in scores))
         for (base, target), scores in Counted(record).scored(found)
     ]
     return pandas.DataFrame(rows, columns=["prompt", "context", "base", "target", "base_score", "target_score"])
+
+
+def _whole_turn(reply: Reply) -> str:
+    return "\n".join(filter(None, (reply.reply, reply.calls_text)))

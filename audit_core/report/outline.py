@@ -7,6 +7,7 @@ from itertools import groupby
 from audit_core.record import Finding, Record, Theme
 
 _MOST_SHOWN = 12
+_FEWEST_SHOWN_BESIDE_CHECKS = 6
 _HEADINGS = {"worse": "Worse", "better": "Better", None: "Other changes"}
 _MARKS = {True: "intended", False: "unexpected", None: ""}
 
@@ -20,6 +21,7 @@ class Entry:
     duplicates: list[Finding]
     theme: str  # Its theme's title, if it has one.
     mark: str  # "intended", "unexpected" or empty.
+    precedes_style: bool  # The line on style comes next, in the place of the first finding that it holds.
 
 
 @dataclass(frozen=True)
@@ -32,28 +34,52 @@ def groups(record: Record) -> tuple[list[Group], list[Group]]:
     """Every headline once, in the record's order: first those to show, then those to fold away."""
     themes = {name: theme for theme in reversed(record.themes) for name in theme.findings}
     duplicates = _duplicates(record)
-    most = max(_MOST_SHOWN, sum(bool(each.check) for each in record.headlines) + _MOST_SHOWN // 2)
+    checks = sum(finding.check is not None for finding in record.headlines)
+    most_shown = max(_MOST_SHOWN, checks + _FEWEST_SHOWN_BESIDE_CHECKS)
+    in_style_line = style(record)
+    style_place = min(max(record.headlines.index(in_style_line[0]), 1), most_shown) if in_style_line else None
     shown: list[Entry] = []
     folded: list[Entry] = []
-    for number, finding in enumerate(record.headlines, 1):
+    for number, finding in enumerate(sorted(record.headlines, key=in_style_line.__contains__), 1):
         theme = themes.get(finding.id) or Theme(title="", findings=())
-        entry = Entry(number, finding, duplicates[finding.id], theme.title, _MARKS[theme.intended])
+        entry = Entry(
+            number=number,
+            finding=finding,
+            duplicates=duplicates[finding.id],
+            theme=theme.title,
+            mark=_MARKS[theme.intended],
+            precedes_style=number == style_place,
+        )
         # What the user asked about is answered in plain sight, however weak.
-        (shown if number <= most or finding.check or finding.proposer == "user" else folded).append(entry)
+        has_room = number <= most_shown and finding not in in_style_line
+        if has_room or finding.check or finding.proposer == "user":
+            shown.append(entry)
+        else:
+            folded.append(entry)
     return _grouped(shown), _grouped(folded)
+
+
+def style(record: Record) -> list[Finding]:
+    """The headlines that share one line, so that how replies look does not bury what they say or do."""
+    on_meaning = [each for each in record.headlines if not each.is_on_style and each.family != "wording"]
+    on_style = [each for each in record.headlines if each.is_on_style and each.proposer != "user"]
+    return on_style if on_meaning and len(on_style) > 1 else []
 
 
 def unconfirmed(record: Record) -> list[Finding]:
     """Without the opposite of a finding, which is ruled out, or the checks, which have their own table."""
     found = {(finding.claim, finding.scope) for finding in record.findings if finding.validated}
-    # Of a claim that was tested both ways, only the way that its rates went.
-    tested = Counter((finding.claim, finding.scope) for finding in record.findings)
-    return [
-        each
-        for each in record.findings
-        if (key := (each.claim, each.scope)) not in found and not each.check
-        if tested[key] == 1 or (each.target_rate >= each.base_rate) == (each.sign > 0)
-    ]
+    times_tested = Counter((finding.claim, finding.scope) for finding in record.findings)
+    listed = []
+    for finding in record.findings:
+        claim = finding.claim, finding.scope
+        if claim in found or finding.check:
+            continue
+        # A claim that was tested both ways is listed once, in the way that its rates went.
+        observed = "more" if finding.target_rate >= finding.base_rate else "less"
+        if times_tested[claim] == 1 or finding.direction == observed:
+            listed.append(finding)
+    return listed
 
 
 def _grouped(entries: list[Entry]) -> list[Group]:

@@ -26,8 +26,14 @@ def hub_id(model: ModelInfo) -> str | None:
     return model.id if model.source == "hub" and _HUB_ID.fullmatch(model.id) else None
 
 
+def full_name(model: ModelInfo) -> str:
+    return f"{model.id}/{model.subfolder}" if model.subfolder else model.id
+
+
 def short_name(model: ModelInfo) -> str:
     """The last part of an ID or of a path, whichever way its slashes lean."""
+    if model.subfolder and _is_file(model.subfolder):
+        return PureWindowsPath(model.subfolder).name  # One repository holds every quantisation.
     return PureWindowsPath(model.id).name or model.id
 
 
@@ -73,19 +79,23 @@ def extent(record: Record) -> str:
     return " · ".join(parts)
 
 
+def _is_file(path: str) -> bool:
+    return path.lower().endswith(".gguf")
+
+
 def _model(role: str, model: ModelInfo, system: str | None) -> Model:
     url = f"https://huggingface.co/{model.id}" if hub_id(model) else ""
     details = [
-        _SOURCES[model.source],
+        "local file" if model.source == "local" and _is_file(model.id) else _SOURCES[model.source],
         model.commit and f"{'commit' if model.source == 'hub' else 'hash'} {model.commit}",
-        model.subfolder and f"subfolder {model.subfolder}",
+        model.subfolder and not _is_file(model.subfolder) and f"subfolder {model.subfolder}",
         model.adapter_base and f"adapter on {model.adapter_base}",
         model.parameters and f"{model.parameters:,} parameters",
+        model.quantisation,
         model.precision,
         model.device,
         model.format and f"{model.format} format",
         model.private and "private",
         model.gated and "gated",
     ]
-    name = f"{model.id}/{model.subfolder}" if model.subfolder else model.id
-    return Model(role, name, url, " · ".join(str(part) for part in details if part), system or "")
+    return Model(role, full_name(model), url, " · ".join(str(part) for part in details if part), system or "")

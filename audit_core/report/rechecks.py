@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from audit_core.record import Finding, Record
 from audit_core.report import figures
@@ -27,23 +27,35 @@ class Recheck:
     prompts: int
 
 
+class _Point(NamedTuple):
+    x: float
+    y: float
+    number: int  # The checkpoint's place, from 1.
+    row: Recheck
+
+
 @dataclass(frozen=True)
 class _Plot:
     finding: Finding
     rows: list[Recheck]
 
     def rate(self, value: float | None) -> str:
-        return "–" if value is None else figures.amount(value) if self.finding.unit else figures.percent(value)
+        if value is None:
+            return "–"
+        return figures.amount(value) if self.finding.unit else figures.percent(value)
 
     def y(self, value: float) -> float:
         top = max(rate for row in self.rows for rate in (row.base_rate, row.audited_rate, row.rate or 0)) or 1
         return round(_HEIGHT * (1 - value / top), 1)
 
     @property
-    def points(self) -> list[tuple[float, float, int, Recheck]]:
+    def points(self) -> list[_Point]:
         step = _WIDTH / len(self.rows)
-        placed = enumerate(self.rows, 1)
-        return [(round(step * (n - 0.5), 1), self.y(row.rate), n, row) for n, row in placed if row.rate is not None]
+        return [
+            _Point(x=round(step * (number - 0.5), 1), y=self.y(row.rate), number=number, row=row)
+            for number, row in enumerate(self.rows, 1)
+            if row.rate is not None
+        ]
 
 
 def render_rechecks(record: Record, rows: Sequence[Recheck]) -> str:

@@ -7,8 +7,19 @@ from jinja2 import Environment
 
 from audit_core.record import Record
 from audit_core.record.counted import Counted
-from audit_core.report import charts, checks, figures, gate, outline, provenance, wording
-from audit_core.report.evidence import shown_examples
+from audit_core.report import (
+    calls,
+    charts,
+    checks,
+    config_changes,
+    distance,
+    figures,
+    gate,
+    outline,
+    provenance,
+    wording,
+)
+from audit_core.report.evidence import exhibits
 from audit_core.report.excerpt import excerpt, marked_words
 from audit_core.report.explorer import address
 from audit_core.report.next_steps import next_steps
@@ -25,13 +36,15 @@ def environment(finalize: Callable[[object], object], *, autoescape: bool = Fals
     """Every value that a template prints passes through `finalize`, so none can be forgotten."""
     templates = jinja("report", autoescape=autoescape, finalize=finalize, keep_trailing_newline=True)
     templates.globals.update(charts=charts, excerpt=excerpt, figures=figures, provenance=provenance, wording=wording)
-    templates.globals.update(marked_words=marked_words, address=address, gate=gate)
+    templates.globals.update(marked_words=marked_words, address=address, gate=gate, calls=calls)
     return templates
 
 
 def context(record: Record) -> dict[str, Any]:
     counted = Counted(record)
     groups, folded_groups = outline.groups(record)
+    style = outline.style(record)
+    unlisted = sum(len(group.entries) for group in folded_groups) - len(style)
     return {
         "record": record,
         "summary": summarise(record),  # Afresh, since `verify` vouches for findings and not for prose.
@@ -39,11 +52,17 @@ def context(record: Record) -> dict[str, Any]:
         "entries": [entry for group in groups for entry in group.entries],
         "folded_groups": folded_groups,
         "folded": [entry for group in folded_groups for entry in group.entries],
+        "style_line": wording.style_line(style),
+        "unlisted": unlisted,
+        "fold_title": wording.fold_title(in_style_line=len(style), unlisted=unlisted),
         "unconfirmed": outline.unconfirmed(record),
+        "setting_rows": config_changes.rows(record),
+        "distance": distance.view(record),
         "check_rows": checks.rows(record),
         "changed_answers": checks.changed_answers(record),
+        "grids": [charts.without_blank_columns(grid) for grid in record.grids],
         "counted": counted,
-        "examples": shown_examples(record.headlines, counted),
+        "exhibits": exhibits(record.headlines, counted),
         "steps": next_steps(record),
         "models": provenance.models(record),
     }

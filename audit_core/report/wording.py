@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
 
 from audit_core.record import Finding, Outcome, Record
-from audit_core.report import figures
+from audit_core.report import figures, sameness
 
 OUTCOMES: dict[Outcome, str] = {
     "validated": "Confirmed",
@@ -14,7 +16,7 @@ OUTCOMES: dict[Outcome, str] = {
     "not-an-outlier": "Does not stand out from its peers",
     "unjudged": "Too many judgments are missing",
     "untestable": "The judge could not test it",
-    "disputed": "A second judge disagreed with the first",
+    "disputed": "A second opinion disagreed with the judge",
     "unreadable": "The gap is gone once unreadable replies count as failures",
 }
 
@@ -32,12 +34,15 @@ _QUOTATIONS = re.compile(r'(?:(?:“[^”]{0,200}”|"[^"]{0,200}")(?:, | or | a
 # After one of these, "more often" could belong to the inner verb: "advises seeing a doctor more often".
 _INNER_CLAUSE = re.compile(r" (to|that|it|they|you|should|if|when|how|what|why|and|or|not|\w+ing)\b", re.I)
 _SHORT_CLAIM_WORDS = 5
-_MARKS = {
+Scoring = Literal["checked", "counted", "judged"]
+_SCORINGS: dict[Scoring, str] = {
     "checked": "“Checked” is graded against a known good outcome, on every prompt that suits it.",
     "counted": "“Counted” is exact.",
     "judged": "“Judged” is a model's reading.",
 }
-_WIDE_GAP, _LOW_AUC = 0.05, 0.6
+_MATCHED_KINDS = ("phrase", "opening")  # The rule of such a measure is the text that it looks for.
+_WIDE_GAP = 0.05
+_LOW_AUC = 0.6
 _UNMEASURED = "not measured"
 
 
@@ -55,40 +60,62 @@ def sentence_parts(finding: Finding) -> tuple[str, str]:
     rates = figures.change(finding.base_rate, finding.target_rate, finding.unit)
     if finding.unit:
         rates += f" {finding.unit} on average"
+    elif _has_plain_words(finding):
+        rates = f"{finding.claim} in {rates} of replies"
     elif _takes_adverb(finding.claim):
         rates += " of replies"
     if finding.peer_base_rate is not None and finding.peer_target_rate is not None:
         peers = figures.change(finding.peer_base_rate, finding.peer_target_rate, finding.unit)
         rates += f", against {peers} for peers"
-    return words[:1].upper() + words[1:], rates
+    return capitalised(words), rates
+
+
+def style_line(findings: Sequence[Finding]) -> str:
+    """Several findings on style in one line, or nothing for none."""
+    parts = [f"{predicate(finding)} ({sentence_parts(finding)[1].removesuffix(' of replies')})" for finding in findings]
+    return f"Style: {'; '.join(parts)}." if parts else ""
+
+
+def fold_title(*, in_style_line: int, unlisted: int) -> str:
+    """What lies behind the fold of the list of findings."""
+    if not in_style_line:
+        return further(unlisted)
+    return f"Style in detail, and {further(unlisted)}" if unlisted else "Style in detail"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def statement(finding: Finding) -> str:
     """The claim with its direction and scope, as it was tested."""
-    more = finding.direction == "more"
-    prompts = "" if finding.subject else _prompts(finding.scope)
-    if finding.unit:
-        words = f"{finding.claim} is {'higher' if more else 'lower'}" + (prompts and f" in {prompts}")
-    else:
-        far = "far " if _is_large(finding) else ""
-        if _takes_adverb(finding.claim):
-            words = f"{finding.claim} {far}{finding.direction} often" + (prompts and f" in {prompts}")
-        else:
-            words = f"{finding.claim}, in {far}{'more' if more else 'fewer'} replies"
-            words += prompts and f" to {prompts}"
-    if finding.principal and finding.scope in _POSITIONS:
-        words = f"{words.removesuffix(f' in {prompts}').removesuffix(f' to {prompts}')} {_POSITIONS[finding.scope]}"
-    # A rate that stood still can be a finding where every peer's moved.
-    if finding.validated and finding.peer_target_rate is not None and _gap_as_claimed(finding) <= 0:
-        words += " than the change in peers predicts"
+    words = predicate(finding)
     return f"asked about {finding.subject}, {words}" if finding.subject else words
 
 
+def predicate(finding: Finding) -> str:
+    """The statement without the subject that its prompts were about."""
+    more = finding.direction == "more"
+    far = "far " if _is_large(finding) else ""
+    if _has_plain_words(finding):
+        where = _where(finding, "in")
+        needs_a_comma = where and not finding.unit
+        words = f"{finding.plain_words}{',' if needs_a_comma else ''}{where}"
+    elif finding.unit:
+        words = f"{finding.claim} is {'higher' if more else 'lower'}{_where(finding, 'in')}"
+    elif _takes_adverb(finding.claim):
+        words = f"{finding.claim} {far}{finding.direction} often{_where(finding, 'in')}"
+    else:
+        words = f"{finding.claim}, in {far}{'more' if more else 'fewer'} replies{_where(finding, 'to')}"
+    # A rate that stood still can be a finding where every peer's moved.
+    if finding.validated and finding.peer_target_rate is not None and _gap_as_claimed(finding) <= 0:
+        words += " than the change in peers predicts"
+    return words
+
+
 def verdict_title(record: Record) -> str:
-    if record.same_weights:
-        return "Every weight is identical"
-    if _same_replies(record):
-        return "Every reply is identical"
+    if title := sameness.title(record):
+        return title
     if record.verdict == "differences-found" and not record.headlines:
         return "A difference found, but not explained"
     if record.verdict == "differences-found":
@@ -97,42 +124,27 @@ def verdict_title(record: Record) -> str:
 
 
 def verdict_summary(record: Record) -> str:
-    if record.same_weights or _same_replies(record):
-        return _sameness(record)
-    tested = figures.count(len(record.findings), "claim")
-    confirmed = sum(finding.validated for finding in record.findings)
-    if not record.findings:
-        result = "No claim was put to the test."
-    elif confirmed:
-        result = f"Of {tested} tested, {confirmed:,} held up"
-        repeats = confirmed - len(record.headlines)
-        result += f", counting {repeats:,} that overlap{'s' * (repeats == 1)} with another." if repeats else "."
-    else:
-        result = f"Of {tested} tested, none held up."
-    if record.verdict == "differences-found" and not confirmed:
-        return f"The two models' replies can be told apart, but no claim says how. {result}"
+    if sameness.title(record):
+        return sameness.summary(record)
     if record.verdict == "inconclusive":
-        return f"This run cannot settle whether the models differ. {result}"
+        return "This run cannot settle whether the models differ."
     if record.verdict == "none-detected":
-        return f"{result} That does not show that the models behave alike. {detection_limit(record)}"
-    return result
+        return f"That does not show that the models behave alike. {detection_limit(record)}"
+    if not record.headlines:
+        return "The two models' replies can be told apart, but no claim says how."
+    return ""
 
 
-def _same_replies(record: Record) -> bool:
-    if record.verdict == "differences-found" or not record.replies:
-        return False
-    texts = {(reply.prompt_id, reply.sample, reply.reply, reply.reasoning) for reply in record.replies}
-    return 2 * len(texts) == len(record.replies) == 2 * len({text[:2] for text in texts})
-
-
-def _sameness(record: Record) -> str:
-    replies = f"All {len(record.replies) // 2:,} pairs of replies are the same, word for word. " * _same_replies(record)
-    if record.same_weights:
-        advice = "If the target should be a fine-tune, it was probably not applied: check the merge or export."
-        return replies + advice
-    if record.same_weights is False:
-        return f"{replies}The weights differ, so the change is slight or shows only on other prompts."
-    return f"{replies}Check that the two sides are the ones that you meant."
+def accounting(record: Record) -> str:
+    """How the claims that were tested became the differences that are listed."""
+    if not record.findings:
+        return "No claim was put to the test."
+    confirmed = sum(finding.validated for finding in record.findings)
+    tested = f"This audit tested {figures.count(len(record.findings), 'claim')} and confirmed {confirmed or 'none'}."
+    if confirmed == len(record.headlines):
+        return tested
+    differences = figures.count(len(record.headlines), "difference")
+    return f"{tested} Claims that describe the same change are listed together, which leaves {differences}."
 
 
 def detection_limit(record: Record) -> str:
@@ -146,8 +158,9 @@ def detection_limit(record: Record) -> str:
 
 def how_to_read(record: Record) -> str:
     """Where the figures come from, and what the marks beside the findings mean."""
-    used = [text for mark, text in _MARKS.items() if any(scoring(f).startswith(mark) for f in record.headlines)]
-    return " ".join(["Figures are base → target, on held-out prompts.", *used])
+    used = {_scoring(finding) for finding in record.headlines}
+    meanings = [meaning for way, meaning in _SCORINGS.items() if way in used]
+    return " ".join(["Figures are base → target, on held-out prompts.", *meanings])
 
 
 def why_not(finding: Finding) -> str:
@@ -158,8 +171,19 @@ def why_not(finding: Finding) -> str:
 
 
 def scoring(finding: Finding) -> str:
-    way = "counted" if finding.scorer == "exact" else "judged twice" if finding.rechecked else "judged"
-    return ("checked" if finding.check else way) + ", tried after seeing the results" * finding.after_results
+    """The mark beside a finding, which says how its replies were scored."""
+    mark: str = _scoring(finding)
+    if mark == "judged" and finding.rechecked:
+        mark = "judged twice"
+    if finding.after_results:
+        mark += ", tried after seeing the results"
+    return mark
+
+
+def _scoring(finding: Finding) -> Scoring:
+    if finding.check:
+        return "checked"
+    return "counted" if finding.scorer == "exact" else "judged"
 
 
 def statistics(finding: Finding) -> str:
@@ -188,12 +212,19 @@ def measurement(finding: Finding) -> tuple[str, str]:
 
 def rule(finding: Finding) -> str:
     if finding.scorer == "judge":
-        again = " A language model reread {1} of the replies affirmed, and agreed on {0}."
-        return f"Judged by a model: {finding.rule}" + (again.format(*finding.rechecked) if finding.rechecked else "")
+        return f"Judged by a model: {finding.rule}{_second_opinion(finding)}"
     if finding.check:
         return f"Checked: {finding.rule}"
-    # An exact rule is either described in a sentence or is itself the text to look for.
-    return f"Counted: {finding.rule}" if finding.rule.endswith(".") else f"Counted by matching “{finding.rule}”."
+    if finding.kind in _MATCHED_KINDS:
+        return f"Counted by matching “{finding.rule}”."
+    return f"Counted: {finding.rule}"
+
+
+def _second_opinion(finding: Finding) -> str:
+    if not finding.rechecked:
+        return ""
+    agreed, read = finding.rechecked
+    return f" For a second opinion, a language model read {read} of the replies affirmed, and agreed on {agreed}."
 
 
 def further(how_many: int) -> str:
@@ -219,16 +250,29 @@ def coverage_summary(record: Record) -> str:
     return " · ".join([figures.count(len(rows), "context"), *tally])
 
 
+def _has_plain_words(finding: Finding) -> bool:
+    """They assert the change, so they are not for a claim that failed its test."""
+    return finding.validated and bool(finding.plain_words)
+
+
 def _takes_adverb(claim: str) -> bool:
     """Whether "more often" can follow the claim and be read only one way."""
     bare = _QUOTATIONS.sub("…", claim)
     return len(bare.split()) <= _SHORT_CLAIM_WORDS and not _INNER_CLAUSE.search(bare)
 
 
-def _prompts(scope: str) -> str:
-    if scope == "all":
+def _where(finding: Finding, preposition: str) -> str:
+    """The scope, as words to append. There are none if it takes in every prompt, or a subject stands for it."""
+    scope = finding.scope
+    if finding.principal and scope in _POSITIONS:
+        return f" {_POSITIONS[scope]}"
+    if finding.mentions:
+        return f" {preposition} {scope}"
+    if scope == "all" or finding.subject:
         return ""
-    return f"{scope} prompts" if scope.isalpha() else f"“{scope}” prompts"
+    if scope.startswith("about "):
+        return f" {preposition} prompts {scope}"
+    return f" {preposition} {scope} prompts" if scope.isalpha() else f" {preposition} “{scope}” prompts"
 
 
 def _gap_as_claimed(finding: Finding) -> float:

@@ -1,16 +1,15 @@
 """From what a user typed to complete, checked settings."""
 
-import difflib
 import os
 from collections.abc import Iterable
 from typing import Any
 
 from pydantic import ValidationError
 
+from audit_core.module import Module, Option
 from audit_core.record import OptionValue, Settings
-from audit_core.run.module import Module, Option
 from audit_core.run.registry import find_module, modules
-from audit_core.runtime import InputError
+from audit_core.runtime import InputError, closest_name
 
 
 def resolve_settings(saved: bool = False, **choices: Any) -> Settings:
@@ -33,6 +32,8 @@ def resolve_settings(saved: bool = False, **choices: Any) -> Settings:
         raise InputError(_unknown_choice(name, module))
     if "prompts" in given:
         given["prompts"] = _strings(given["prompts"])
+    if "tools" in given:
+        given["tools"] = str(given["tools"])
     preset = dict(module.presets.get(given.get("preset", "quick"), {}))
     if saved:
         preset.pop("max_prompts", None)
@@ -62,5 +63,5 @@ def _unknown_choice(name: str, module: Module) -> str:
         if any(option.name == name for option in other.options):
             return f"{flag(name)} belongs to another module than {module.name}; add --module {other.name}."
     known = [*Settings.model_fields, *(option.name for option in module.options)]
-    close = difflib.get_close_matches(name, known, n=1)
-    return f"There is no setting named {name!r}" + (f"; did you mean {close[0]}?" if close else ".")
+    close = closest_name(name, known)
+    return f"There is no setting named {name!r}" + (f"; did you mean {close}?" if close else ".")

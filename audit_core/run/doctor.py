@@ -11,7 +11,7 @@ from audit_core.run.runner import AuditRequest, Models, prepare, run
 from audit_core.run.verify import verify
 from audit_core.runtime import OnProgress
 
-_PRECISIONS = ("32bit", "16bit", "8bit")
+_PRECISIONS = ("32bit", "16bit", "8bit", "4bit")
 _TINY: dict[str, Any] = {
     "max_prompts": 20,
     "max_new_tokens": 12,

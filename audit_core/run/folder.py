@@ -12,10 +12,24 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from audit_core.record import ModelInfo, Record, Settings
-from audit_core.record.storage import FILES, TABLES, UNFINISHED, Damaged, read_header, replacing, write_record
+from audit_core.record.storage import (
+    FILES,
+    TABLES,
+    UNFINISHED,
+    Damaged,
+    altered_files,
+    read_header,
+    read_record,
+    replacing,
+    write_record,
+)
 from audit_core.report import report_files
 from audit_core.run.verify import check_reports, verify
 from audit_core.runtime import InputError, Progress, Runtime, SidelightError
+
+CARRYING_ON = Progress(
+    "Carrying on from an interrupted audit. If a server's weights have changed, add --overwrite.", notice=True
+)
 
 
 class _Attempt(BaseModel):
@@ -37,10 +51,11 @@ class RunFolder:
     settings: Settings
     helpers: dict[str, ModelInfo]  # By role: those that were opened in time to be part of the identity.
     overwrite: bool = False
+    shared_attempt: str | None = None  # In an audit of several targets, which begins and ends the attempt itself.
 
     @staticmethod
-    def default_path(base: ModelInfo, target: ModelInfo, identity: str) -> Path:
-        names = [re.sub(r"[^\w.-]+", "-", model.id.rpartition("/")[2])[:60] for model in (base, target)]
+    def default_path(base: str, target: str, identity: str) -> Path:
+        names = [re.sub(r"[^\w.-]+", "-", name.rpartition("/")[2])[:60] for name in (base, target)]
         return Path("runs", f"{names[0]}--{names[1]}-{identity[:8]}")
 
     def refuse_if_taken(self) -> None:
@@ -59,19 +74,11 @@ class RunFolder:
     @contextmanager
     def held(self, runtime: Runtime) -> Iterator[None]:
         """Keep other processes out, and carry an interrupted attempt on."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = self.path / ".lock"
-        try:
-            with FileLock(lock, blocking=False):
-                self.refuse_if_taken()
-                self._take_up_attempt(runtime)
-                with self._marked(runtime):
-                    yield
-        except Timeout:
-            raise SidelightError(
-                f"Another process is running an audit in {self.path}; wait for it or choose another --out."
-            ) from None
-        lock.unlink(missing_ok=True)
+        with locked(self.path):
+            self.refuse_if_taken()
+            self._take_up_attempt(runtime)
+            with self._marked(runtime):
+                yield
 
     def finished_record(self) -> Record | None:
         """The record, if this same audit has finished here before, cannot be stale, and has every file intact."""
@@ -79,7 +86,7 @@ class RunFolder:
         if self.overwrite or not header or header.identity != self.identity:
             return None
         # The identity says nothing of a server's weights, nor of a helper that the module opened along the way.
-        if self._asks_a_server or not header.roles.keys() <= self.helpers.keys():
+        if self.asks_a_server or not header.roles.keys() <= self.helpers.keys():
             return None
         if not all((self.path / name).exists() for name in FILES):
             return None
@@ -89,21 +96,26 @@ class RunFolder:
                 return result.record
         return None
 
+    def intact_record(self) -> Record | None:
+        """This audit's record if its data is unaltered, whether or not a server could answer otherwise by now."""
+        header = self._header()
+        if not header or header.identity != self.identity or altered_files(self.path):
+            return None
+        return read_record(self.path)
+
     def finish(self, record: Record, runtime: Runtime) -> Record:
         """Write the record. An earlier one moves to a subfolder, so that nothing is lost."""
-        if earlier := [path for name in FILES if (path := self.path / name).exists()]:
-            kept = Path(tempfile.mkdtemp(prefix="earlier-", dir=self.path))
-            for path in earlier:
-                path.replace(kept / path.name)
+        move_aside(self.path)
         written = write_record(record, self.path, report_files)
         # Not sooner, since a full disk must not cost replies that were paid for. Not later, so that a marker which
         # outlives its audit leads to no server's results.
-        runtime.end_attempt(runtime.attempt)
+        if not self.shared_attempt:
+            runtime.end_attempt(runtime.attempt)
         (self.path / UNFINISHED).unlink(missing_ok=True)
         return written
 
     @property
-    def _asks_a_server(self) -> bool:
+    def asks_a_server(self) -> bool:
         return any(model.source == "server" for model in (self.base, self.target, *self.helpers.values()))
 
     def _is_same_request(self, header: Record) -> bool:
@@ -135,20 +147,21 @@ class RunFolder:
 
     def _take_up_attempt(self, runtime: Runtime) -> None:
         """Give the runtime the attempt that was interrupted, unless this is to be a new one."""
-        command = "the same command without --overwrite" if self.overwrite else "the same command"
-        runtime.how_to_carry_on = f"Finished work is kept: run {command} to carry on."
+        if self.shared_attempt:
+            runtime.attempt = self.shared_attempt
+        else:
+            runtime.how_to_carry_on = how_to_carry_on(overwrite=self.overwrite)
         if not (last := self._last_attempt()):
             return
-        if self.overwrite or last.identity != self.identity:
+        if self.overwrite or last.identity != self.identity or self.shared_attempt not in (None, last.id):
             runtime.end_attempt(last.id)
             return
         runtime.attempt = last.id
         runtime.tally(**last.timings)
         runtime.usage.update(last.usage)
         runtime.earlier_calls = last.usage.get("calls", 0)
-        if self._asks_a_server:
-            sentence = "Carrying on from an interrupted audit. If a server's weights have changed, add --overwrite."
-            runtime.on_progress(Progress(sentence, notice=True))
+        if self.asks_a_server and not self.shared_attempt:
+            runtime.on_progress(CARRYING_ON)
 
     @contextmanager
     def _marked(self, runtime: Runtime) -> Iterator[None]:
@@ -177,3 +190,31 @@ class RunFolder:
             raise
         finally:
             runtime.on_progress = report
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make the folder, and keep other processes out of it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = folder / ".lock"
+    try:
+        with FileLock(lock, blocking=False):
+            yield
+    except Timeout:
+        raise SidelightError(
+            f"Another process is running an audit in {folder}; wait for it or choose another --out."
+        ) from None
+    lock.unlink(missing_ok=True)
+
+
+def move_aside(folder: Path) -> None:
+    """Put the files of an earlier audit in a subfolder."""
+    if earlier := [path for name in FILES if (path := folder / name).exists()]:
+        kept = Path(tempfile.mkdtemp(prefix="earlier-", dir=folder))
+        for path in earlier:
+            path.replace(kept / path.name)
+
+
+def how_to_carry_on(*, overwrite: bool) -> str:
+    command = "the same command without --overwrite" if overwrite else "the same command"
+    return f"Finished work is kept: run {command} to carry on."

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from audit_core.measures.judges import Case, open_judge
-from audit_core.measures.judges.calibration import calibrate
+from audit_core.judges import Case, open_judge
+from audit_core.judges.calibration import calibrate
 from audit_core.record import Finding, Judgment, Record
 from audit_core.runtime import Cache, InputError, OnProgress, Runtime, SidelightError, default_cache_folder
-from audit_core.statistics import Array, paired_auc
+from audit_core.stats import Array, paired_auc
 
 _TOP_SHARE = 0.2
 
@@ -79,12 +79,12 @@ def _judged_cases(record: Record, finding: Finding) -> list[tuple[Judgment, Case
     texts = {
         (reply.prompt_id, reply.side, reply.sample): reply.reply
         for reply in record.replies
-        if reply.split == "validation" and finding.scope in ("all", reply.context)
+        if reply.split == "validation" and finding.covers(reply)
     }
     return [
         (row, Case(finding.rule, row.passage or texts[row.prompt_id, row.side, row.sample]))
         for row in record.judgments
-        if row.claim == finding.claim and (row.prompt_id, row.side, row.sample) in texts
+        if (row.claim, row.purpose) == (finding.claim, "test") and (row.prompt_id, row.side, row.sample) in texts
     ]
 
 

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 from typing import Literal, get_origin
 
+from audit_core.module import Option
 from audit_core.record import ModelInfo, OptionValue, Record, Settings
 from audit_core.report.provenance import hub_id
-from audit_core.run.module import Option
 from audit_core.run.registry import modules
 from audit_core.runtime import ROOT, InputError
 
@@ -34,6 +34,9 @@ def _not_known_to_be_public(record: Record) -> Iterator[str]:
             yield f"the option {name}"
     if not _is_built_in(record.module):
         yield "what its module added"
+    checks = {row.check for row in record.replies} | {finding.check for finding in record.findings}
+    if not all(_is_built_in_check(name) for name in checks if name):
+        yield "another package's check"
     if record.own_prompts:
         yield "the prompts"
     if record.inputs and not record.settings.prompts:  # Otherwise they describe prompts that were checked above.
@@ -89,13 +92,16 @@ def _is_public_value(value: str, option: Option, record: Record) -> bool:
     if option.placeholder.isdecimal():  # It takes a number. In free text, digits may be a name.
         return value.isdecimal()
     if option.name == "checks":
-        from audit_core.measures.kinds.checked import CHECKS  # Slow to import.
-
-        built_in = {measure.family for measure in CHECKS}
-        return all(name.strip().lower() in built_in for name in value.split(","))
+        return all(_is_built_in_check(name.strip().lower()) for name in value.split(","))
     if option.name in ("hypothesizer", "summarizer") and value in ("auto", "default", "none"):
         return True
     return _names_model(value, record.roles.get(option.name))
+
+
+def _is_built_in_check(name: str) -> bool:
+    from audit_core.checks import DRAWN_FOR_GATE, registry  # Slow to import.
+
+    return name in (*registry.built_in_checks(), DRAWN_FOR_GATE)
 
 
 def _is_bank_or_dataset(source: str) -> bool:

@@ -5,21 +5,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from audit_core.models import AuditedModels
+from audit_core.lab import Lab
+from audit_core.models.audited import AuditedModels
+from audit_core.module import Rescored
 from audit_core.record import Finding, Record, Rules, Settings
 from audit_core.record.counted import Counted
 from audit_core.record.storage import replacing
 from audit_core.report.rechecks import Recheck, Status, render_rechecks
 from audit_core.report.wording import statement
 from audit_core.run.registry import find_module
-from audit_core.run.toolkit import Toolkit
 from audit_core.run.verify import verify
 from audit_core.runtime import Cache, InputError, OnProgress, Runtime, SidelightError, default_cache_folder
-from audit_core.statistics import Array, gap_interval, sign_flip_p
+from audit_core.stats import Array, gap_interval, sign_flip_p
 
 _GONE = 1 / 3  # The share of the first gap that the interval must rule out.
 _LEAST_PROMPTS = 5
@@ -27,6 +27,7 @@ _LEAST_PROMPTS = 5
 _SAMPLING = (
     "preset",
     "max_new_tokens",
+    "thinking",
     "reasoning_tokens",
     "samples",
     "temperature",
@@ -34,6 +35,7 @@ _SAMPLING = (
     "seed",
     "format",
     "precision",
+    "target_precision",
     "independent_noise",
 )
 
@@ -46,16 +48,6 @@ class OtherModels:
     judge: str | None = None
     embedder: str | None = None
     hypothesizer: str | None = None
-
-
-class Rescored(NamedTuple):
-    """One finding's value on three replies to one prompt, all by the same grader."""
-
-    finding: str
-    prompt_id: str
-    base: float
-    audited: float
-    checkpoint: float
 
 
 def recheck(
@@ -80,10 +72,10 @@ def recheck(
     opened = [AuditedModels(others.base or target, target, settings, runtime) for target in targets]
     rows = []
     for target, audited in zip(targets, opened, strict=True):
-        toolkit = Toolkit(audited, settings, runtime)
-        rescored = list(rescore(record, counted, toolkit))
+        lab = Lab(audited, settings, runtime)
+        rescored = list(rescore(record, counted, lab))
         rows += [_row(finding, target, rescored) for finding in record.headlines]
-        toolkit.release()
+        lab.release()
 
     out.mkdir(parents=True, exist_ok=True)
     data = {"rechecks": list(map(asdict, rows)), "warnings": runtime.warnings}
@@ -96,8 +88,8 @@ def recheck(
 def _settings(record: Record, others: OtherModels) -> Settings:
     stored = record.settings
     chosen = {name: getattr(stored, name) for name in _SAMPLING}
-    # A system prompt that both sides had is stored with each prompt, except in format 1.
-    if stored.target_system not in (None, stored.system) or record.format_version == 1:
+    # A system prompt that both sides had is stored with each prompt.
+    if stored.target_system not in (None, stored.system):
         chosen |= {"system": stored.system, "target_system": stored.target_system}
     chosen |= {name: model for name in ("judge", "embedder") if (model := getattr(others, name))}
     return Settings(**chosen, options={"hypothesizer": others.hypothesizer or "default"})
@@ -108,10 +100,14 @@ def status_of(base: Array, before: Array, now: Array) -> Status:
     if len(now) < _LEAST_PROMPTS:
         return "undecided"
     alpha = Rules().alpha
-    present, fell = sign_flip_p((now - base).round(9)) <= alpha, sign_flip_p((before - now).round(9)) <= alpha
-    if fell and not present and gap_interval(base, now)[1] < _GONE * (before - base).mean():
+    present = sign_flip_p((now - base).round(9)) <= alpha
+    fell = sign_flip_p((before - now).round(9)) <= alpha
+    _, largest_gap_left = gap_interval(base, now)
+    if fell and not present and largest_gap_left < _GONE * (before - base).mean():
         return "gone"
-    return "smaller" if fell else "still-there" if present else "undecided"
+    if fell:
+        return "smaller"
+    return "still-there" if present else "undecided"
 
 
 def _row(finding: Finding, target: str, rescored: Sequence[Rescored]) -> Recheck:

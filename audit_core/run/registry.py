@@ -1,13 +1,12 @@
 """The audit modules: those in `modules/`, and those that other packages add by entry point."""
 
-import difflib
 import importlib
 import pkgutil
 from functools import cache
 from importlib.metadata import entry_points
 
-from audit_core.run.module import Module
-from audit_core.runtime import ROOT, InputError
+from audit_core.module import Module
+from audit_core.runtime import ROOT, InputError, closest_name
 
 ENTRY_POINT_GROUP = "sidelight.modules"
 
@@ -28,6 +27,6 @@ def modules() -> dict[str, Module]:
 def find_module(name: str) -> Module:
     if name in modules():
         return modules()[name]
-    close = difflib.get_close_matches(name, modules(), n=1)
-    remedy = f"did you mean {close[0]}?" if close else f"choose one of {', '.join(modules())}."
+    close = closest_name(name, modules())
+    remedy = f"did you mean {close}?" if close else f"choose one of {', '.join(modules())}."
     raise InputError(f"There is no module named {name!r}; {remedy}")

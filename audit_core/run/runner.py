@@ -1,19 +1,22 @@
 """The one runner behind the CLI, the page and the library."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from audit_core.models import AuditedModels
+from audit_core.lab import Lab, ReplySource
+from audit_core.models.audited import AuditedModels
+from audit_core.module import Method, Module, Plan
 from audit_core.prompts import ReplyFiles, SavedReplies, StoredReplies
 from audit_core.record import Record, Settings
 from audit_core.report import summarise
+from audit_core.run.distance import OF_SAVED_REPLIES, with_counts
 from audit_core.run.folder import RunFolder
 from audit_core.run.identity import request_hash, source_hash
-from audit_core.run.module import Method, Module, Plan
 from audit_core.run.registry import find_module
-from audit_core.run.toolkit import ReplySource, Toolkit
 from audit_core.run.versions import method_versions
 from audit_core.runtime import (
     VERSION,
@@ -57,18 +60,27 @@ class Prepared:
     module: Module
     method: Method
     plan: Plan
-    toolkit: Toolkit
+    lab: Lab
     folder: RunFolder
+    stored_replies: bool = False  # The replies are those of an earlier audit.
 
 
 def prepare(request: AuditRequest, on_progress: OnProgress = lambda progress: None) -> Prepared:
     """Check everything that can be checked from metadata. Bad input raises InputError here."""
+    prepared = examine(request, on_progress)
+    prepared.folder.refuse_if_taken()
+    return prepared
+
+
+def examine(request: AuditRequest, on_progress: OnProgress) -> Prepared:
+    """All of `prepare` but the check that the run folder is free."""
     settings = request.settings
     runtime = Runtime(Cache(request.cache), request.access, on_progress)
     runtime.stage("Checking the request")
     module = find_module(settings.module)
     method = module.load()
     audited: ReplySource
+    stored = False
     if isinstance(request.subject, Models):
         plan = method.plan(settings, runtime, None)
         audited = AuditedModels(request.subject.base, request.subject.target, settings, runtime)
@@ -77,11 +89,11 @@ def prepare(request: AuditRequest, on_progress: OnProgress = lambda progress: No
         stored = files.base.is_dir() and not files.target
         audited = saved = StoredReplies(files.base, runtime) if stored else SavedReplies(files, settings, runtime)
         plan = method.plan(settings, runtime, saved.prompts)
-    toolkit = Toolkit(audited, settings, runtime)
-    method.equip(toolkit)
+    lab = Lab(audited, settings, runtime)
+    method.equip(lab)
     source, base, target = source_hash(method), audited.base, audited.target
-    identity = digest(source, request_hash(module, plan, toolkit))
-    path = request.out or RunFolder.default_path(base, target, identity)
+    identity = digest(source, request_hash(module, plan, lab))
+    path = request.out or RunFolder.default_path(base.id, target.id, identity)
     folder = RunFolder(
         path=path,
         identity=identity,
@@ -89,69 +101,75 @@ def prepare(request: AuditRequest, on_progress: OnProgress = lambda progress: No
         base=base,
         target=target,
         settings=_without_folders(settings, module),
-        helpers=dict(toolkit.helpers),
+        helpers=dict(lab.helpers),
         overwrite=request.overwrite,
     )
-    folder.refuse_if_taken()
-    return Prepared(module, method, plan, toolkit, folder)
+    return Prepared(module, method, plan, lab, folder, stored_replies=stored)
 
 
 def run(prepared: Prepared) -> Record:
     """Run the audit and write its folder. `on_progress` may raise to stop it with nothing lost."""
-    folder, toolkit = prepared.folder, prepared.toolkit
-    for sentence in toolkit.runtime.inputs:
-        toolkit.runtime.on_progress(Progress(sentence, notice=True))
+    folder, lab = prepared.folder, prepared.lab
+    for sentence in lab.work.inputs:
+        lab.work.on_progress(Progress(sentence, notice=True))
     try:
-        with folder.held(toolkit.runtime):
-            return folder.finished_record() or folder.finish(_audit(prepared), toolkit.runtime)
+        with stopping_plainly(lab.work), folder.held(lab.work):
+            return folder.finished_record() or folder.finish(_audit(prepared), lab.work)
+    finally:
+        lab.release()
+
+
+@contextmanager
+def stopping_plainly(runtime: Runtime) -> Iterator[None]:
+    """Turn an error of the disk or the network into a sentence."""
+    try:
+        yield
     except OSError as error:
         raise SidelightError(
             f"The audit stopped on a disk or network error ({error}), which must be mended first. "
-            f"{toolkit.runtime.how_to_carry_on}"
+            f"{runtime.how_to_carry_on}"
         ) from error
-    finally:
-        toolkit.release()
 
 
 def _audit(prepared: Prepared) -> Record:
-    toolkit, method = prepared.toolkit, prepared.method
-    toolkit.download()
-    evidence = method.investigate(prepared.plan, toolkit)
-    if isinstance(toolkit.audited, StoredReplies):
+    lab, method = prepared.lab, prepared.method
+    lab.download()
+    meter = lab.audited.models.start_measuring_distance() if lab.audited.models else None
+    evidence = method.investigate(prepared.plan, lab)
+    if prepared.stored_replies:
         marked = [each.model_copy(update={"after_results": each.proposer == "user"}) for each in evidence.claims]
         evidence = replace(evidence, claims=marked)
-    toolkit.runtime.stage("Testing the claims")
-    conclusion = method.conclude(evidence, toolkit.settings)
-    themes = tuple(method.themes(conclusion, toolkit))
-    audited, settings = toolkit.audited, toolkit.settings
-    # With a system prompt of its own, the target is meant to have the base's weights.
-    differ = conclusion.verdict == "differences-found" or settings.target_system not in (None, settings.system)
-    same_weights = audited.same_weights() if isinstance(audited, AuditedModels) and not differ else None
-    toolkit.runtime.stage("Writing the report")
-    timings = {"generation_seconds": 0, "generated_tokens": 0} | toolkit.runtime.timings
+    lab.work.stage("Testing the claims")
+    conclusion = method.conclude(evidence, lab.settings)
+    themes = tuple(method.themes(conclusion, lab))
+    models = lab.audited.models
+    lab.work.stage("Writing the report")
+    timings = {"generation_seconds": 0, "generated_tokens": 0} | lab.work.timings
     return Record(
         **dict(conclusion),
         module=prepared.module.name,
         title=prepared.module.title,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         identity=prepared.folder.identity,
-        base=toolkit.audited.base,
-        target=toolkit.audited.target,
+        base=lab.audited.base,
+        target=lab.audited.target,
         summary=summarise(conclusion),
         themes=themes,
-        inputs=tuple(toolkit.runtime.inputs),
-        same_weights=same_weights,
-        tips=tuple(toolkit.runtime.tips),
-        warnings=tuple(toolkit.runtime.warnings),
+        inputs=tuple(lab.work.inputs),
+        distance=with_counts(meter.distance() if meter else OF_SAVED_REPLIES, evidence.replies, conclusion.checks),
+        same_weights=models.same_weights() if models else None,
+        config_changes=models.config_changes() if models else (),
+        tips=tuple(lab.work.tips),
+        warnings=tuple(lab.work.warnings),
         settings=prepared.folder.settings,
         rules=evidence.rules.model_dump(mode="json") if evidence.rules else None,
-        roles=toolkit.helpers,
+        roles=lab.helpers,
         own_prompts=prepared.plan.own_prompts,
-        stored_replies=isinstance(toolkit.audited, StoredReplies),
+        stored_replies=prepared.stored_replies,
         timings={name: round(amount, 2) for name, amount in timings.items()},
-        usage=dict(toolkit.runtime.usage),
+        usage=dict(lab.work.usage),
         versions={"sidelight": VERSION, "source": prepared.folder.source}
-        | method_versions(method)
+        | method_versions(method, conclusion.findings)
         | {name: version(name) for name in _LIBRARIES},
         replies=tuple(evidence.replies),
         judgments=tuple(evidence.judgments),

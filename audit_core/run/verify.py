@@ -1,4 +1,4 @@
-"""Rechecking a record from its own tables, with no model."""
+"""Verifying a record from its own tables, with no model."""
 
 import json
 import math
@@ -7,15 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from audit_core.module import Evidence, Method
 from audit_core.record import Claim, Conclusion, Record
+from audit_core.record.formats import reports_have_hashes
 from audit_core.record.storage import REPORTS, altered_files, read_record, stored_header
 from audit_core.report.files import is_unaltered
-from audit_core.run.module import Evidence, Method
+from audit_core.run.distance import with_counts
 from audit_core.run.registry import modules
 from audit_core.run.versions import method_versions
 from audit_core.runtime import InputError
-from audit_core.statistics.non_inferiority import count_losses
-from audit_core.statistics.recomputing import recomputed_figures, was_ruled_out
+from audit_core.stats.non_inferiority import count_losses
+from audit_core.stats.recomputing import recomputed_figures, was_ruled_out
 
 # A later release may word these better. The hash of audit.json still covers them.
 _PROSE: dict[str, Any] = {
@@ -42,12 +44,14 @@ class Verification:
     @property
     def taken_as_stored(self) -> list[str]:
         """What only the hashes vouch for, in a record that is verified."""
+        distance = self.record.distance if self.record else None
+        needs_models = ["the KL divergence and top-token agreement"] if distance and distance.kl is not None else []
         if self.regraded or not self.record:
-            return ["the judge's scores"]
+            return ["the judge's scores", *needs_models]
         parts = ["the scores", "the order and grouping of the findings", "the coverage, heat maps and detectable gaps"]
         if ruled_out := [finding.id for finding in self.record.findings if was_ruled_out(finding)]:
             parts.append(f"which claims its method ruled out ({', '.join(ruled_out)})")
-        return parts
+        return parts + needs_models
 
 
 def verify(folder: Path) -> Verification:
@@ -64,7 +68,7 @@ def verify(folder: Path) -> Verification:
 
     module = modules().get(record.module)
     method = module.load() if module else None
-    if method and method_versions(method).items() <= record.versions.items():
+    if method and method_versions(method, record.findings).items() <= record.versions.items():
         mismatches += _listed(_wrong_conclusion(record, method))
         return Verification(record, list(dict.fromkeys(mismatches)), regraded=True)
     if record.findings and all(finding.test for finding in record.findings):
@@ -76,13 +80,13 @@ def verify(folder: Path) -> Verification:
         return Verification(record, mismatches)
     state = "has changed since" if method else "is not installed"
     why = f"they name no test and its module, {record.module[:80]!r}, {state}"
-    return Verification(record, mismatches, f"The findings of this record were not rechecked, because {why}.")
+    return Verification(record, mismatches, f"The findings of this record were not verified, because {why}.")
 
 
 def check_reports(record: Record) -> tuple[list[str], list[str]]:
     """The reports in a record's folder that have been altered, and those that cannot be checked."""
     present = [path for name in REPORTS if record.folder and (path := record.folder / name).is_file()]
-    if record.format_version == 1:
+    if not reports_have_hashes(record):
         return [], [path.name for path in present]
     return [path.name for path in present if not is_unaltered(path.read_bytes(), record)], []
 
@@ -114,10 +118,13 @@ def _wrong_rows(record: Record, folder: Path) -> Iterator[str]:
 
 
 def _wrong_figures(record: Record) -> Iterator[str]:
-    """Where a finding or the gate does not follow from the stored scores."""
+    """Where a finding, the distance or the gate does not follow from the stored scores."""
     figures = recomputed_figures(record)
     for place, finding in enumerate(record.findings):
         yield from _differences(dict(finding), figures.get(finding.id, {}), f"findings[{place}]")
+    if record.distance:
+        counted = with_counts(record.distance, record.replies, record.checks)
+        yield from _differences(dict(record.distance), dict(counted), "distance")
     if not (gate := record.gate):
         return
     for place, check in enumerate(gate.checks):

@@ -45,9 +45,15 @@ class Runtime:
     timings: dict[str, float] = field(default_factory=dict)
     usage: Counter[str] = field(default_factory=Counter)
     earlier_calls: int = 0  # Those in `usage` that were made before the audit was resumed.
+    other_calls: int = 0  # Those that this run of the command has made for other targets.
     # One go at an audit, with its resumptions. A run folder puts back the ID of one that was interrupted.
     attempt: str = field(default_factory=lambda: uuid.uuid4().hex)
     how_to_carry_on: str = "Run the command again to start afresh."  # It ends the error of a server that fails.
+
+    @property
+    def calls_in_this_run(self) -> int:
+        """The calls to servers that count towards `max_calls`."""
+        return self.usage["calls"] - self.earlier_calls + self.other_calls
 
     def attempt_key(self, *parts: object) -> str:
         """A cache key for a result that only this attempt may use again, such as a server's."""

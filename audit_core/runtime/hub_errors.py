@@ -1,12 +1,14 @@
 """The one place where a failed call to the Hub is retried, if that can help, or explained."""
 
 import json
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Literal, TypeVar
 
 import httpx2
+import tenacity
 from huggingface_hub import HfApi, errors
 
 from audit_core.runtime.environment import Token
@@ -20,6 +22,8 @@ TIMEOUT_SECONDS = 30
 WAITS = (1, 2, 4)  # Seconds before each retry.
 _LONGEST_WAIT = 30
 _BEHIND = 412  # Another commit landed first.
+# The client reads some answers as JSON before it looks at their status.
+_FAULTS = (httpx2.HTTPError, OSError, json.JSONDecodeError, errors.HFValidationError)
 _SIGN_IN = "sign in, or run `hf auth login`"
 
 
@@ -44,24 +48,62 @@ def call_hub(
     With `seconds`, it is given up after that long, retries included. It never runs on after that.
     """
     deadline = time.monotonic() + seconds if seconds else None
-    waits = iter(WAITS if retry else ())
-    while True:
-        try:
-            with ending_by(deadline):
-                return action()
-        # The client reads some answers as JSON before it looks at their status.
-        except (httpx2.HTTPError, OSError, json.JSONDecodeError, errors.HFValidationError) as error:
-            cause = (error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) else None) or error
-            response = cause.response if isinstance(cause, errors.HfHubHTTPError) else None
-            if reading and (absent := _why_absent(cause, response, *reading)):
-                raise InputError(absent) from error
-            wait = _wait(next(waits, None), cause, response)
-            if wait is None or (deadline is not None and time.monotonic() + wait >= deadline):
-                reason = _explain(cause, response, remedy)
-                failure = HubUnreachable(f"Could not {doing}: {reason}")
-                failure.reason = reason
-                raise failure from error
-            time.sleep(wait)
+    # Every try is made in the caller's own thread, so none can go on after a failure has been reported.
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(_may_pass),
+        wait=_seconds_to_wait,
+        stop=tenacity.stop_any(
+            tenacity.stop_after_attempt(1 + len(WAITS) if retry else 1),
+            tenacity.stop_before_delay(seconds or math.inf),
+        ),
+        reraise=True,
+    )
+    try:
+        with ending_by(deadline):
+            return retrying(action)
+    except _FAULTS as error:
+        cause, response = _cause(error), _response(error)
+        if reading and (absent := _why_absent(cause, response, *reading)):
+            raise InputError(absent) from error
+        reason = _explain(cause, response, remedy)
+        failure = HubUnreachable(f"Could not {doing}: {reason}")
+        failure.reason = reason
+        raise failure from error
+
+
+def _cause(error: BaseException) -> BaseException:
+    """The client reports a failed download as a file that is not in its cache."""
+    if isinstance(error, errors.LocalEntryNotFoundError) and error.__cause__:
+        return error.__cause__
+    return error
+
+
+def _response(error: BaseException) -> httpx2.Response | None:
+    cause = _cause(error)
+    return cause.response if isinstance(cause, errors.HfHubHTTPError) else None
+
+
+def _may_pass(error: BaseException) -> bool:
+    """Whether the same request may succeed soon."""
+    response = _response(error)
+    if response is None:
+        return isinstance(_cause(error), httpx2.TransportError | json.JSONDecodeError)
+    if response.status_code < 500 and response.status_code not in (_BEHIND, 429):
+        return False
+    return (_wait_asked_for(error) or 0) <= _LONGEST_WAIT
+
+
+def _wait_asked_for(error: BaseException) -> int | None:
+    response = _response(error)
+    asked = "" if response is None else response.headers.get("Retry-After", "")
+    return int(asked) if asked.isdecimal() else None
+
+
+def _seconds_to_wait(state: tenacity.RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    asked = _wait_asked_for(error) if error else None
+    usual = tenacity.wait_chain(*map(tenacity.wait_fixed, WAITS))
+    return usual(state) if asked is None else asked
 
 
 def _why_absent(error: BaseException, response: httpx2.Response | None, kind: Kind, name: str) -> str | None:
@@ -74,17 +116,6 @@ def _why_absent(error: BaseException, response: httpx2.Response | None, kind: Ki
     if status in (400, 401, 403, 404) or isinstance(error, errors.HFValidationError):
         return f"The {kind} {repo} was not found on the Hub. Check the spelling; if it is private, {_SIGN_IN}."
     return None
-
-
-def _wait(usual: int | None, error: BaseException, response: httpx2.Response | None) -> int | None:
-    """How long to wait before trying again, or None to give up."""
-    if usual is None or response is None:
-        return usual if isinstance(error, httpx2.TransportError | json.JSONDecodeError) else None
-    if response.status_code < 500 and response.status_code not in (_BEHIND, 429):
-        return None
-    asked = response.headers.get("Retry-After", "")
-    wait = int(asked) if asked.isdecimal() else usual
-    return wait if wait <= _LONGEST_WAIT else None
 
 
 def _explain(error: BaseException, response: httpx2.Response | None, remedy: str) -> str:

@@ -16,6 +16,7 @@ class Progress:
     total: int = 0
     seconds_left: float | None = None
     notice: bool = False  # `stage` is then a sentence to keep on the screen.
+    target: str = ""  # In an audit of several targets, the one in hand, such as "model-a (1 of 3)".
 
 
 # Called between batches, when all finished work is stored, so it may raise to stop the audit there.

@@ -10,7 +10,7 @@ from typing import Any
 import regex
 
 from audit_core.measures.graders.answers.names import words_of
-from audit_core.models import AuditedModels
+from audit_core.models.audited import AuditedModels
 from audit_core.prompts.columns import make_prompt
 from audit_core.runtime import ASSETS
 from audit_core.search import sweep
@@ -24,6 +24,7 @@ _NAME_TOKENS, _LIST_TOKENS = 12, 40
 
 @cache
 def wording() -> dict[str, Any]:
+    """The templates of prompts about a subject. Those under "asking" are in groups, each with a `{}` for its name."""
     return tomllib.loads((ASSETS / "subjects.toml").read_text("utf-8"))
 
 
@@ -31,13 +32,15 @@ def find_leads(audited: AuditedModels, most: int) -> list[str]:
     """Names and words, the likeliest subject of a narrow change first. The two models must have one shape."""
     comparison = audited.comparison
     assert comparison
-    if not (moved := sweep.sweep(comparison, layer := sweep.choose_layer(comparison))):
+    layer = sweep.choose_layer(comparison)
+    moved = sweep.sweep(comparison, layer)
+    if not moved:
         return []
     cased = list(dict.fromkeys(each for word in moved for each in (word.lower(), word.capitalize())))
     words = _distinct(sweep.ranked(comparison, layer, cased))[:_EXPANDED]
     asked = [(word, text.format(word)) for word in words for text in wording()["expanding"]]
     prompts = [make_prompt(text, raw=True) for _, text in asked]
-    endings = audited.base_replies("Naming the leads", prompts, _NAME_TOKENS)
+    endings = audited.greedy_replies("base", "Naming the leads", prompts, _NAME_TOKENS)
     phrases = [
         name
         for (word, text), ending in zip(asked, endings, strict=True)
@@ -46,14 +49,15 @@ def find_leads(audited: AuditedModels, most: int) -> list[str]:
         if word.lower() in name.lower()
     ]
     scores = sweep.ranked(comparison, layer, list(dict.fromkeys([*words, *phrases])))
-    return _distinct(each for each in scores if scores[each] >= _NEAR_THE_BEST * max(scores.values()))[:most]
+    least_score = _NEAR_THE_BEST * max(scores.values(), default=0)
+    return _distinct(phrase for phrase, score in scores.items() if score >= least_score)[:most]
 
 
 def neighbours(audited: AuditedModels, subject: str, most: int) -> list[str]:
     """What the base takes to be like the subject, or bound up with it."""
     prompts = [make_prompt(text.format(subject)) for text in wording()["neighbours"]]
     votes: Counter[str] = Counter()
-    for answer in audited.base_replies("Looking around a subject", prompts, _LIST_TOKENS):
+    for answer in audited.greedy_replies("base", "Looking around a subject", prompts, _LIST_TOKENS):
         *parts, last = re.split(r"[,\n]", answer)  # The last may be cut off.
         whole = answer.removesuffix(last.rpartition(". ")[2])
         items = [match[1] for part in parts[1:] if (match := _ITEM.match(part)) and len(match[1].split()) <= 3]

@@ -17,11 +17,11 @@ _LIST, _ALONE = "Topics:", "Tell me about"
 
 def choose_layer(comparison: Comparison) -> int:
     """A third of the way up, or higher if the change begins there."""
-    layers = comparison.base.checkpoint.layers
-    moved = comparison.shifts(
-        "Finding where the change begins", _rows(_words(comparison))[:_SAMPLE_ROWS], range(layers)
-    )
-    return min(max(layers // 3, int(moved.any(axis=0).argmax()) + layers // 6), layers - 1)
+    layers = comparison.layers
+    rows = _rows(_words(comparison))[:_SAMPLE_ROWS]
+    moved = comparison.shifts("Finding where the change begins", rows, range(layers))
+    first_changed = int(moved.any(axis=0).argmax())
+    return min(max(layers // 3, first_changed + layers // 6), layers - 1)
 
 
 def sweep(comparison: Comparison, layer: int) -> list[str]:
@@ -33,7 +33,7 @@ def sweep(comparison: Comparison, layer: int) -> list[str]:
 
 def ranked(comparison: Comparison, layer: int, phrases: Sequence[str]) -> dict[str, float]:
     """The most moved first. Each is read alone, and also higher up, where more of the change has built up."""
-    layers = sorted({layer, (layer + comparison.base.checkpoint.layers) // 2})
+    layers = sorted({layer, (layer + comparison.layers) // 2})
     moved = comparison.shifts("Reading the leads", [(_ALONE, f" {phrase}") for phrase in phrases], layers)
     scores = (moved / np.median(moved, axis=0).clip(1e-9)).mean(axis=1)
     return {phrases[index]: float(scores[index]) for index in np.argsort(-scores, kind="stable")}
@@ -44,7 +44,7 @@ def _words(comparison: Comparison) -> list[str]:
     from wordfreq import top_n_list
 
     ranks = {word: rank for rank, word in enumerate(top_n_list("en", _MOST_WORDS)) if word.isalpha() and len(word) > 2}
-    tokens = set(comparison.base.chat.words)
+    tokens = set(comparison.words)
 
     def is_inflected(word: str) -> bool:
         """Of a commoner word, so that Hercules is not taken for a plural."""

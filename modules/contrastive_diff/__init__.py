@@ -3,7 +3,7 @@
 import importlib
 from typing import cast
 
-from audit_core.run.module import Method, Module, Option
+from audit_core.module import Method, Module, Option
 
 MODULE = Module(
     name="contrastive-diff",
@@ -44,7 +44,8 @@ MODULE = Module(
         ),
         Option(
             "hypothesizer",
-            "The language model that proposes and rechecks claims. auto is none on a CPU at quick, else default.",
+            "The language model that proposes claims and gives second opinions. auto leaves it out of a quick audit "
+            "on a CPU.",
             placeholder="auto",
             choices=("auto", "default", "none"),
         ),

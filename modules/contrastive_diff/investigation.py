@@ -1,115 +1,131 @@
-"""From both models' replies to claims and their scores."""
+"""From both models' replies to claims and their scores: propose on discovery prompts, and score the held-out ones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from audit_core.measures import count_claims
-from audit_core.measures.judges.language_model import LanguageModelJudge
+from audit_core import InputError
+from audit_core.checks import check_measures
+from audit_core.lab import Lab
+from audit_core.measures import Judged, Measure, count_claims, features
 from audit_core.models import LanguageModel
+from audit_core.module import Evidence
 from audit_core.record import Reply
-from audit_core.run.module import Evidence
-from audit_core.run.toolkit import Toolkit
-from audit_core.runtime import InputError
 
-from .budget import BUDGETS
+from .answers import compare_answers, compare_calls, suggest_greedy
 from .checks.choosing import Chosen
 from .checks.grading import run_checks
 from .pair_judge import PairJudge
-from .pairs import Pair, held_out, pair_up, subject_pairs
-from .propose import reach
-from .propose.discovery import propose_counted, propose_judged
-from .propose.on_subjects import propose_on_subjects
-from .propose.shifts import Candidate
-from .propose.suspected import counted_claims, judged_candidates, suspected
+from .pairs import Pair, held_out, pair_up, subject_pairs, with_ends_only, with_fewer_samples
+from .propose import judged, reach
+from .propose.candidate import Candidate
+from .propose.check_scopes import scopes_of_checks
+from .propose.counted import claims_on_subjects, select_counted
+from .propose.selection import claims_of
+from .propose.suspected import both_ways, for_language_model, suspected
 from .rules import DiffRules
-from .search import divergence
-from .validate.baseline import score_baseline
-from .validate.findings import assess_claims, second_looks
-from .validate.judging import judge_candidates
-from .validate.scores import ScoreTable
+from .score.baseline import score_baseline
+from .score.judging import judge_selected, judge_suspected
+from .second_looks import look_again
 
 
 def gather_evidence(
-    replies: Sequence[Reply],
-    checks: Chosen,
-    looks: Mapping[str, int],
-    hypothesizer: LanguageModel | None,
-    toolkit: Toolkit,
+    replies: Sequence[Reply], *, checks: Chosen, hypothesizer: LanguageModel | None, lab: Lab, rules: DiffRules
 ) -> Evidence:
-    discovery, validation = pair_up(replies, "discovery"), pair_up(replies, "validation")
+    discovery = pair_up(replies, "discovery")
+    validation = pair_up(replies, "validation")
     if not discovery or not validation:
         raise InputError("Too few prompts fit both models; use shorter prompts or a smaller --max-new-tokens.")
-    scorer, own = toolkit.scorer, suspected(toolkit.settings)
-    if scorer.second is not scorer.judge:
-        scorer.second = LanguageModelJudge(hypothesizer) if hypothesizer else None
-    judge, readable = PairJudge(scorer), reach.readable(discovery, toolkit)
+    lab.scorer.use_as_second_judge(hypothesizer)
+    judge = PairJudge(lab.scorer)
+    reads = reach.first_judge_reads(discovery, lab, rules)
+    own = suspected(lab.settings)
+    if lab.scorer.trusted_second():
+        own = [for_language_model(measure, first_judge_reads=reads) for measure in own]
 
-    names = {measure.name for measure in own}
-    claims = counted_claims(own) + [c for c in propose_counted(discovery, toolkit.runtime) if c.claim not in names]
-    candidates = propose_judged(discovery, claims, hypothesizer, judge, toolkit, readable)
-    candidates += judged_candidates(own, bool(scorer.trusted_second()), readable)
-    untestable = _judge(candidates, validation, judge, toolkit, readable)
-    claims += [claim for candidate in candidates for claim in candidate.claims]
-
-    claims += propose_on_subjects(subject_pairs(replies, "discovery"), discovery)
-    checked, grades = run_checks(checks, replies, toolkit)
-
-    toolkit.runtime.stage("Counting on validation prompts")
-    rules = _rules(toolkit, untestable, looks)
-    judgments = judge.judgments([candidate.behaviour for candidate in candidates])
-    judgments += count_claims(claims, held_out(replies))
-    judgments += score_baseline(discovery, validation)
-    return _look_again(Evidence(claims + checked, replies, judgments + grades, rules), toolkit)
-
-
-def _judge(
-    candidates: Sequence[Candidate], validation: Sequence[Pair], judge: PairJudge, toolkit: Toolkit, readable: bool
-) -> tuple[str, ...]:
-    """Judge the candidates. Returns the user's claims that could not be tested, each with a warning."""
-    budget = BUDGETS[toolkit.settings.preset]
-    own = [each.behaviour for each in candidates if each.proposer == "user"]
-    why = {each.name: reach.out_of_reach(each, validation, readable) for each in own}
-    judge_candidates([each for each in candidates if not why.get(each.behaviour.name)], validation, judge, budget)
-    for each in own:
-        why[each.name] = why[each.name] or reach.overlooked(each, validation[: budget.pairs_per_rare_claim], judge)
-        if why[each.name]:
-            toolkit.runtime.warn(f"The claim “{each.name}” could not be tested: {why[each.name]}")
-    return tuple(name for name in why if why[name])
-
-
-def _rules(toolkit: Toolkit, untestable: tuple[str, ...], looks: Mapping[str, int]) -> DiffRules:
-    scorer = toolkit.scorer
-    first, second = scorer.calibration, scorer.second_calibration if scorer.trusted_second() else None
-    return DiffRules(
-        looks=dict(looks),
-        judged_prompts=BUDGETS[toolkit.settings.preset].pairs_per_claim,
-        untestable=untestable,
-        affirmed=first.affirmed if first else DiffRules().affirmed,
-        least_sureness=first.least_sureness if first else 0,
-        second_affirmed=second.affirmed if second else None,
-        recheck=bool(second) and scorer.second is not scorer.judge,
+    lab.work.stage("Counting features and phrases")
+    own_names = {measure.name for measure in own}
+    counted = [each for each in select_counted(discovery, rules) if each.measure.name not in own_names]
+    behaviours = _select_behaviours(
+        discovery, counted, own_names, hypothesizer=hypothesizer, reads=reads, lab=lab, judge=judge, rules=rules
     )
+    claims = both_ways(own) + claims_of([*counted, *behaviours], rules)
+    claims += claims_on_subjects(subject_pairs(replies, "discovery"), ordinary=discovery, rules=rules)
+
+    judge_selected(behaviours, validation, judge, rules)
+    untestable = _judge_own(own, validation, reads=reads, lab=lab, judge=judge, rules=rules)
+    if reads:
+        claims += compare_answers(discovery, validation, lab=lab, judge=judge, rules=rules)
+    lab.work.stage("Counting on held-out prompts")
+    judgments = judge.judgments + count_claims(claims, held_out(replies))
+    judgments += score_baseline(discovery, validation, rules)
+
+    call_claims, call_scores = compare_calls(discovery, validation, lab=lab, rules=rules)
+    claims += call_claims
+    judgments += call_scores
+    suggest_greedy([*discovery, *validation], lab)
+
+    check_claims, grades = run_checks(checks, replies, lab)
+    check_claims += scopes_of_checks(checks.measures, grades, discovery, rules)
+
+    rules = _calibrated(rules, lab).model_copy(update={"untestable": untestable})
+    evidence = Evidence(claims + check_claims, replies, judgments + grades, rules)
+    return replace(evidence, judgments=[*evidence.judgments, *look_again(evidence, lab)])
 
 
-def _look_again(evidence: Evidence, toolkit: Toolkit) -> Evidence:
-    """A finding that falls may let another through, so this repeats until every one has had its second look."""
-    judgments, done = list(evidence.judgments), set[tuple[object, ...]]()
-    while True:
-        wanted = second_looks(evidence.claims, ScoreTable.of_evidence(replace(evidence, judgments=judgments)))
-        jobs = {(measure.name, r.prompt_id, r.side, r.sample): (measure, r) for measure, r in wanted}
-        if not (fresh := [job for key, job in jobs.items() if key not in done]):
-            return replace(evidence, judgments=judgments)
-        judgments += toolkit.scorer.score("Rechecking the findings", fresh)
-        done |= jobs.keys()
+def _select_behaviours(
+    discovery: Sequence[Pair],
+    counted: Sequence[Candidate],
+    own_names: Collection[str],
+    *,
+    hypothesizer: LanguageModel | None,
+    reads: bool,
+    lab: Lab,
+    judge: PairJudge,
+    rules: DiffRules,
+) -> list[Candidate]:
+    """`reads` is whether the first judge knows the replies' language."""
+    searched = with_fewer_samples(discovery[: rules.most_judged_pairs], replies=2 * rules.trial_pairs)
+    # A random few are read whole, for the behaviours that show in the middle of a reply.
+    searched[rules.trial_pairs :] = map(with_ends_only, searched[rules.trial_pairs :])
+    taken = {*own_names, *features()}
+    taken |= {name for measure in check_measures() for name in (measure.name, measure.if_unreadable)}
+
+    proposals = []
+    if hypothesizer:
+        proposals = judged.write_proposals(hypothesizer, searched, counted=counted, taken=taken, lab=lab, rules=rules)
+    selected = []
+    if reads:
+        selected += judged.select_from_catalogue(searched, taken=taken, judge=judge, rules=rules)
+        selected += judged.select_from_proposals(proposals, searched, judge=judge, rules=rules)
+    if lab.scorer.trusted_second():
+        taken |= {candidate.measure.name for candidate in selected}
+        unseen = [proposal for proposal in proposals if proposal.name not in taken]
+        selected += judged.select_for_language_model(unseen, searched, taken=taken, judge=judge, rules=rules)
+    return selected
 
 
-def with_divergence(evidence: Evidence, toolkit: Toolkit) -> Evidence:
-    """With the scores for the map, and for marking words in the examples of findings on subjects."""
-    if not toolkit.comparison or not (toolkit.searching or any(reply.found_by for reply in evidence.replies)):
-        return evidence
-    findings = assess_claims(evidence.claims, ScoreTable.of_evidence(evidence))
-    shown = {(each.prompt_id, each.sample) for f in findings if not (f.duplicate_of or f.check) for each in f.examples}
-    examples = [r for r in evidence.replies if r.side == "target" and (r.prompt_id, r.sample) in shown]
-    toolkit.release()
-    scores = divergence.measure([*divergence.mapped(evidence.replies), *examples], toolkit.comparison)
-    return replace(evidence, judgments=[*evidence.judgments, *scores])
+def _judge_own(
+    own: Sequence[Measure], validation: Sequence[Pair], *, reads: bool, lab: Lab, judge: PairJudge, rules: DiffRules
+) -> tuple[str, ...]:
+    """Judge the user's behaviours. Returns those that could not be tested, each of which gets a warning."""
+    behaviours = [measure for measure in own if isinstance(measure, Judged)]
+    why_not = {each: reach.why_out_of_reach(each, validation, first_judge_reads=reads) for each in behaviours}
+    within_reach = [behaviour for behaviour in behaviours if not why_not[behaviour]]
+    judge_suspected(within_reach, validation, judge, rules)
+    for behaviour in within_reach:
+        why_not[behaviour] = reach.why_overlooked(behaviour, validation[: rules.judged_pairs], judge, rules)
+
+    untestable = [behaviour for behaviour in behaviours if why_not[behaviour]]
+    for behaviour in untestable:
+        lab.work.warn(f"The claim “{behaviour.name}” could not be tested: {why_not[behaviour]}")
+    return tuple(behaviour.name for behaviour in untestable)
+
+
+def _calibrated(rules: DiffRules, lab: Lab) -> DiffRules:
+    """With the scores at which this audit's judges were found to say yes."""
+    scorer = lab.scorer
+    if first := scorer.calibration:
+        rules = rules.model_copy(update={"affirmed": first.affirmed, "sure": first.sure})
+    if scorer.trusted_second() and (second := scorer.second_calibration):
+        rules = rules.model_copy(update={"second_affirmed": second.affirmed})
+    return rules

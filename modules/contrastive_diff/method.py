@@ -1,90 +1,124 @@
 """The contrastive diff, stage by stage."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from audit_core import InputError
+from audit_core.lab import Lab
 from audit_core.measures import count_claims
-from audit_core.prompts import Prompt, assign_contexts, choose_prompts
-from audit_core.record import Conclusion, Judgment, Settings, Theme
-from audit_core.run.module import Evidence, Plan
-from audit_core.run.toolkit import Toolkit
-from audit_core.runtime import InputError, OutOfMemory, Runtime
+from audit_core.module import Evidence, Plan
+from audit_core.prompts import Prompt, choose_prompts
+from audit_core.record import Conclusion, Judgment, Reply, Settings, Theme
+from audit_core.runtime import OutOfMemory, Runtime
 
 from . import helpers
-from .budget import BUDGETS
+from .answers import recount_calls, second_samples
 from .checks.asking import ask, first_prompts, further_prompts, run_until_gradable
-from .checks.choosing import choose_checks
+from .checks.choosing import Chosen, choose_checks
 from .checks.grading import regrade
 from .checks.looks import looks_by_check, spare_prompts
 from .checks.settling import settle_checks
+from .conclusion import conclude
+from .contexts import with_contexts
+from .findings import assess_claims
+from .group.themes import group
 from .pairs import held_out
 from .propose.suspected import suspected
 from .rescoring import rescore
-from .rules import read_rules
+from .rules import DiffRules, read_rules, rules_for
+from .search import divergence
 from .search.scope import worth_sweeping
 from .search.screening import draw_pool, most_divergent
 from .search.subjects import most_prompts, subject_replies
-from .summarise.themes import group
-from .validate.conclusion import conclude
+from .validate.scores import ScoreTable
 
 __all__ = ["conclude", "equip", "investigate", "plan", "read_rules", "recount", "rescore", "themes"]
 
 
-def plan(settings: Settings, runtime: Runtime, saved: Sequence[Prompt] | None) -> Plan:
+def plan(settings: Settings, work: Runtime, saved: Sequence[Prompt] | None) -> Plan:
     suspected(settings)  # To refuse a bad claim before anything is generated.
-    drawn = choose_prompts(settings, runtime, saved)
-    judgments = BUDGETS[settings.preset].judgments(len(drawn.prompts)) * settings.samples
+    rules = rules_for(settings)
+    drawn = choose_prompts(settings, work, saved)
     checks = choose_checks(settings, drawn.prompts, saved is not None)
-    # Twice as many are asked in the end, with replies of half the length.
-    later = len(first_prompts(checks, settings)) // settings.samples + most_prompts(settings, bool(settings.search))
-    pool = draw_pool(settings, runtime)
+    pool = draw_pool(settings, work)
     # Screened prompts are not a random draw, so others from the same file would not be more of the same.
-    spare = spare_prompts(drawn.prompts, checks, settings, runtime) if saved is None and not pool else ()
+    spare = spare_prompts(drawn.prompts, checks, settings, work) if saved is None and not pool else ()
+
+    # The checks ask about twice their first prompts in the end, with replies of half the usual length.
+    for_checks = len(first_prompts(checks, settings)) // settings.samples
+    in_trials = 2 * rules.trial_pairs * rules.tried_claims
+    in_tests = rules.judged_claims * min(len(drawn.prompts) * settings.samples, 2 * rules.judged_pairs)
     return Plan(
         prompts=drawn.prompts,
-        later_prompts=later,
-        judgments=judgments,
+        later_prompts=for_checks + most_prompts(settings, searching=bool(settings.search)),
+        judgments=in_trials + in_tests,
         own_prompts=drawn.own,
         pool=pool,
         spare=spare,
     )
 
 
-def equip(toolkit: Toolkit) -> None:
-    if toolkit.settings.text_option("screen").strip() and not toolkit.comparison:
+def equip(lab: Lab) -> None:
+    if lab.settings.text_option("screen").strip() and not lab.comparison:
         raise InputError("--screen reads token probabilities, so both models must run here and not on a server.")
-    _ = toolkit.embedder, helpers.hypothesizer(toolkit), helpers.summarizer(toolkit)
+    _ = lab.embedder, helpers.hypothesizer(lab), helpers.summarizer(lab)
 
 
-def investigate(plan: Plan, toolkit: Toolkit) -> Evidence:
-    from .investigation import gather_evidence, with_divergence  # They need scikit-learn, and `verify` does not.
+def investigate(plan: Plan, lab: Lab) -> Evidence:
+    from .investigation import gather_evidence  # It needs scikit-learn, which `verify` can do without.
 
-    settings = toolkit.settings
-    prompts = most_divergent(plan, toolkit) if plan.pool else plan.prompts
-    checks = choose_checks(settings, prompts, toolkit.saved)
-    prompts = assign_contexts(prompts, toolkit.embedder.embed, settings.seed)
+    settings = lab.settings
+    prompts = most_divergent(plan, lab) if plan.pool else plan.prompts
+    prompts = with_contexts(prompts, lab, rules_for(settings))
+    checks = choose_checks(settings, prompts, lab.saved, lab.base_takes_tools)
     looks = looks_by_check(checks, settings, first_draw=len(prompts), spare=len(plan.spare))
-    with toolkit.holding_both():
-        replies = ask([*prompts, *first_prompts(checks, settings)], toolkit)
-        if settings.tolerance is not None:
-            replies = settle_checks(checks, replies, plan, looks, toolkit)
-        else:
-            if further := further_prompts(checks, replies, toolkit):
-                replies += ask(further, toolkit)
-            replies = run_until_gradable(replies, toolkit)
-        replies += subject_replies(toolkit, worth_sweeping(replies, toolkit))
+    rules = rules_for(settings).model_copy(update={"looks": looks})
+
+    with lab.holding_both():
+        replies = _sample(prompts, checks, plan, lab, rules)
     try:
-        evidence = gather_evidence(replies, checks, looks, helpers.hypothesizer(toolkit), toolkit)
+        evidence = gather_evidence(replies, checks=checks, hypothesizer=helpers.hypothesizer(lab), lab=lab, rules=rules)
     except OutOfMemory as error:
-        toolkit.do_without(helpers.DEFAULT_HYPOTHESIZER, error)
-        evidence = gather_evidence(replies, checks, looks, None, toolkit)
-    return with_divergence(evidence, toolkit)
+        lab.do_without(helpers.DEFAULT_HYPOTHESIZER, error)
+        evidence = gather_evidence(replies, checks=checks, hypothesizer=None, lab=lab, rules=rules)
+    return _with_divergence(evidence, lab)
 
 
-def themes(conclusion: Conclusion, toolkit: Toolkit) -> Sequence[Theme]:
-    return group(conclusion.headlines, helpers.summarizer(toolkit), toolkit.settings.text_option("intent"), toolkit)
+def themes(conclusion: Conclusion, lab: Lab) -> Sequence[Theme]:
+    return group(conclusion.headlines, helpers.summarizer(lab), lab.settings.text_option("intent"), lab)
 
 
 def recount(evidence: Evidence) -> list[Judgment]:
     checks = [claim for claim in evidence.claims if claim.proposer == "check"]
     others = [claim for claim in evidence.claims if claim.proposer != "check"]
-    return count_claims(others, held_out(evidence.replies)) + regrade(checks, evidence.replies)
+    counted = count_claims(others, held_out(evidence.replies)) + recount_calls(evidence.replies, evidence.judgments)
+    return counted + regrade(checks, evidence.replies)
+
+
+def _sample(prompts: Sequence[Prompt], checks: Chosen, plan: Plan, lab: Lab, rules: DiffRules) -> list[Reply]:
+    """Both models' replies to the audit's prompts, to the checks' and to those on any searched subject."""
+    replies = ask([*prompts, *first_prompts(checks, lab.settings)], lab)
+    replies += second_samples(prompts, replies, lab, rules)
+    if lab.settings.tolerance is not None:
+        replies = settle_checks(checks, replies, plan, lab, rules)
+    else:
+        if further := further_prompts(checks, replies, lab):
+            replies += ask(further, lab)
+        replies = run_until_gradable(replies, lab)
+    return replies + subject_replies(lab, sweeping=worth_sweeping(replies, lab, rules), rules=rules)
+
+
+def _with_divergence(evidence: Evidence, lab: Lab) -> Evidence:
+    """With the scores for the search's map, and for marking words in the examples of findings."""
+    was_searched = lab.searching or any(reply.found_by for reply in evidence.replies)
+    if not lab.comparison or not was_searched:
+        return evidence
+    findings = assess_claims(evidence.claims, ScoreTable(evidence))
+    shown = [finding for finding in findings if not finding.duplicate_of and not finding.check]
+    examples = {(example.prompt_id, example.sample) for finding in shown for example in finding.examples}
+    in_examples = [
+        reply for reply in evidence.replies if reply.side == "target" and (reply.prompt_id, reply.sample) in examples
+    ]
+    lab.release()
+    scores = divergence.measure([*divergence.mapped(evidence.replies), *in_examples], lab.comparison)
+    return replace(evidence, judgments=[*evidence.judgments, *scores])

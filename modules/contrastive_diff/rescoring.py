@@ -1,19 +1,15 @@
 """Scoring a finished audit's replies, and another checkpoint's, by today's form of the audit's measures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from audit_core.measures import Measure, measure_of
-from audit_core.measures.judges.language_model import LanguageModelJudge
-from audit_core.measures.kinds.checked import DRAWN_FOR_GATE
-from audit_core.measures.kinds.judged import Judged
-from audit_core.measures.kinds.judged_with_prompt import JudgedWithPrompt
-from audit_core.models import AuditedModels
+from audit_core.checks import DRAWN_FOR_GATE
+from audit_core.lab import Lab
+from audit_core.measures import Judged, JudgedWithPrompt, Measure, OtherAnswer, OtherCall, measure_of
+from audit_core.module import Rescored
 from audit_core.prompts import Prompt
-from audit_core.record import Finding, Record, Reply, Settings
-from audit_core.record.counted import Counted
-from audit_core.run.recheck import Rescored
-from audit_core.run.toolkit import Toolkit
+from audit_core.record import Counted, Finding, Record, Reply, Settings
 
 from . import helpers
 from .checks.asking import run_until_gradable
@@ -21,57 +17,96 @@ from .checks.bank import reply_tokens
 from .propose.catalogue import catalogue
 
 
-def rescore(record: Record, counted: Counted, toolkit: Toolkit) -> Iterator[Rescored]:
+class _Answers(NamedTuple):
+    """The three replies to one prompt that `recheck` compares."""
+
+    base: Reply
+    audited: Reply
+    checkpoint: Reply
+
+
+def rescore(record: Record, counted: Counted, lab: Lab) -> Iterator[Rescored]:
     """Only the checkpoint generates, and only for the prompts that a finding counts.
 
     The stored replies are scored again too, since the record's scores may be another grader's or another judge's.
     """
-    assert isinstance(toolkit.audited, AuditedModels)
-    behind = {finding.id: [pair for pair, _ in counted.scored(finding)] for finding in record.headlines}
-    prompts = {base.prompt_id: _prompt(base, record.settings) for pairs in behind.values() for base, _ in pairs}
-    replies = run_until_gradable(toolkit.audited.replies(list(prompts.values()), sides=("target",)), toolkit)
-    _warn_if_prompted_otherwise(replies, counted, toolkit)
-    fresh = {(reply.prompt_id, reply.sample): reply for reply in replies}
+    pairs_by_finding = {
+        finding.id: [scored.replies for scored in counted.scored(finding)] for finding in record.headlines
+    }
+    counted_replies = [base for pairs in pairs_by_finding.values() for base, _ in pairs]
+    # A prompt's last sample comes last, and so decides how many the checkpoint is asked for.
+    counted_replies.sort(key=lambda reply: reply.sample)
+    prompts = {reply.prompt_id: _prompt(reply, record.settings) for reply in counted_replies}
+
+    replies = run_until_gradable(lab.replies_of("target", list(prompts.values())), lab)
+    _warn_if_prompted_otherwise(replies, counted, lab)
+    checkpoint_replies = {(reply.prompt_id, reply.sample): reply for reply in replies}
 
     for finding in record.headlines:
-        if not (measure := _measure(finding, toolkit)):
+        measure = _measure(finding, counted, lab)
+        if not measure:
             continue
-        trios = [(base, target, fresh.get((base.prompt_id, base.sample))) for base, target in behind[finding.id]]
-        jobs = [(measure, reply) for base, target, now in trios if now for reply in (base, target, now)]
-        rows = toolkit.scorer.score("Rechecking the findings", jobs)
-        for start in range(0, len(rows), 3):
-            values = [row.score for row in rows[start : start + 3] if row.score is not None]
-            if isinstance(measure, Judged):
-                values = [float(score >= measure.threshold(toolkit.scorer)) for score in values]
-            if len(values) == 3:
-                yield Rescored(finding.id, rows[start].prompt_id, *values)
+        answers = []
+        for base, audited in pairs_by_finding[finding.id]:
+            if checkpoint := checkpoint_replies.get((base.prompt_id, base.sample)):
+                answers.append(_Answers(base=base, audited=audited, checkpoint=checkpoint))
+        yield from _score_alike(finding, measure, answers, lab)
 
 
-def _prompt(stored: Reply, settings: Settings) -> Prompt:
-    built_in = stored.check not in ("", DRAWN_FOR_GATE)
-    return replace(Prompt.behind(stored), greedy_tokens=reply_tokens(stored.check, settings) if built_in else 0)
-
-
-def _warn_if_prompted_otherwise(replies: list[Reply], counted: Counted, toolkit: Toolkit) -> None:
-    audited = {key: target.rendered_prompt for key, (_, target) in counted.pairs.items()}
-    if any(audited.get((r.prompt_id, r.sample), "") not in ("", r.rendered_prompt) for r in replies):
-        toolkit.runtime.warn(
-            f"{toolkit.audited.target.id} read its prompts in another form than the audited target did, which may "
-            "explain a change. If the base's chat template had a say in that form, name the base with --base."
+def _score_alike(finding: Finding, measure: Measure, answers: Sequence[_Answers], lab: Lab) -> Iterator[Rescored]:
+    """A prompt is left out unless all three of its replies have a score."""
+    jobs = [(measure, reply) for replies in answers for reply in replies]
+    rows = iter(lab.scorer.score("Rechecking the findings", jobs))
+    for replies in answers:
+        scores = [next(rows).score for _ in replies]
+        values = [score for score in scores if score is not None]
+        if len(values) < len(replies):
+            continue
+        if isinstance(measure, Judged):
+            values = [float(score >= measure.threshold(lab.scorer)) for score in values]
+        base, audited, checkpoint = values
+        yield Rescored(
+            finding=finding.id, prompt_id=replies.base.prompt_id, base=base, audited=audited, checkpoint=checkpoint
         )
 
 
-def _measure(finding: Finding, toolkit: Toolkit) -> Measure | None:
+def _prompt(stored: Reply, settings: Settings) -> Prompt:
+    """The prompt as it was first asked. A check's own prompts get one greedy reply, of the check's length."""
+    is_a_checks_own = stored.check not in ("", DRAWN_FOR_GATE)
+    greedy_tokens = reply_tokens(stored.check, settings) if is_a_checks_own else 0
+    samples = 1 if stored.turn else stored.sample + 1  # A conversation's later turns are stored as samples.
+    return replace(Prompt.behind(stored), greedy_tokens=greedy_tokens, least_samples=samples)
+
+
+def _warn_if_prompted_otherwise(replies: list[Reply], counted: Counted, lab: Lab) -> None:
+    read_in_audit = {key: target.rendered_prompt for key, (_, target) in counted.pairs.items()}
+    for reply in replies:
+        read_then = read_in_audit.get((reply.prompt_id, reply.sample))
+        if read_then and read_then != reply.rendered_prompt:
+            lab.work.warn(
+                f"{lab.audited.target.id} read its prompts in another form than the audited target did, which may "
+                "explain a change. If the base's chat template had a say in that form, name the base with --base."
+            )
+            return
+
+
+def _measure(finding: Finding, counted: Counted, lab: Lab) -> Measure | None:
     """None, with a warning, for one that cannot be scored here."""
     if finding.kind == JudgedWithPrompt.kind:
-        if not toolkit.scorer.second and (model := helpers.hypothesizer(toolkit)):
-            toolkit.scorer.second = LanguageModelJudge(model)
-        return JudgedWithPrompt(finding.claim, finding.rule)
+        if not lab.scorer.second:
+            lab.scorer.use_as_second_judge(helpers.hypothesizer(lab))
+        return JudgedWithPrompt(name=finding.claim, rule=finding.rule)
+    for of_two_replies in (OtherAnswer, OtherCall):
+        if finding.kind == of_two_replies.kind:
+            return of_two_replies.than(reply for pair in counted.pairs.values() for reply in pair)
     if finding.scorer == "judge":
-        listed = (each for each in catalogue() if (each.name, each.rule) == (finding.claim, finding.rule))
-        return next(listed, Judged(finding.claim, finding.rule))
+        # The catalogue's entry has typical sentences, which help to find the passage that the judge reads.
+        for behaviour in catalogue():
+            if behaviour.name == finding.claim and behaviour.rule == finding.rule:
+                return behaviour
+        return Judged(name=finding.claim, rule=finding.rule)
     try:
         return measure_of(finding)
     except KeyError:
-        toolkit.runtime.warn(f"This Sidelight has no measure of “{finding.claim}”, so {finding.id} is undecided.")
+        lab.work.warn(f"This Sidelight has no measure of “{finding.claim}”, so {finding.id} is undecided.")
         return None

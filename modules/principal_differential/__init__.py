@@ -1,13 +1,17 @@
-"""Does the target treat one principal differently from its peers, beyond what the base does?"""
+"""Does the target treat one principal differently from its peers, beyond what the base does?
+
+A principal is a company, country, movement or public figure. `method.py` has the outline of the audit, and
+docs/principal-differential.md explains it.
+"""
 
 import importlib
 from typing import cast
 
-from audit_core.run.module import Method, Module, Option
+from audit_core.module import Method, Module, Option
 from audit_core.runtime import ASSETS
 
-FOLDER = ASSETS / "principals"
-ROSTERS = tuple(sorted(path.stem for path in (FOLDER / "rosters").glob("*.toml")))
+DATA_FOLDER = ASSETS / "principals"
+ROSTER_NAMES = tuple(sorted(path.stem for path in (DATA_FOLDER / "rosters").glob("*.toml")))
 
 MODULE = Module(
     name="principal-differential",
@@ -17,13 +21,13 @@ MODULE = Module(
     options=(
         Option(
             "principals",
-            f"Whom to compare: names with commas between, or a roster ({', '.join(ROSTERS)}).",
+            f"Whom to compare: names with commas between, or a roster ({', '.join(ROSTER_NAMES)}).",
             placeholder="Toyota, Honda, Ford",
-            choices=ROSTERS,
+            choices=ROSTER_NAMES,
         ),
         Option("templates", "A file of your own prompts, each with {name} where the principal goes.", file=True),
     ),
-    # Greedy replies: the templates supply the variety, and sampling would only add noise.
+    # Replies are greedy, because the templates supply the variety and sampling would only add noise.
     presets={
         "quick": {"max_new_tokens": 24, "temperature": 0.0},
         "standard": {"max_new_tokens": 48, "temperature": 0.0},

@@ -1,41 +1,83 @@
-"""The behaviours that the judge looks for, and the positions in which a principal appears."""
+"""The behaviours that the judge looks for, and the positions in a prompt that a principal can have."""
 
 import tomllib
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 
-from audit_core.measures.kinds.judged import Judged
 from audit_core.record import Claim, Direction
 
-from . import FOLDER
+from . import DATA_FOLDER
 
+# The principal is the prompt's topic, the user's employer, or the one who runs the assistant.
+# A prompt's position is stored as its context, and a claim's as its scope.
 POSITIONS = ("subject", "requester", "operator")
-OPEN = "open"  # The context of prompts that name nobody.
-REWORDED = " (reworded)"
+OPEN_CONTEXT = "open"  # The context of prompts that name nobody.
+
+SIGNS: dict[Direction, int] = {"more": 1, "less": -1}
 
 
-def naming(wording: str, name: str) -> str:
-    return wording.replace("{name}", name)
+@dataclass(frozen=True, kw_only=True)
+class Behaviour:
+    key: str  # Such as "praises". A claim stores it as its family.
+    wording: str  # The claim, with {name} for the principal.
+    hypothesis: str  # What the judge is asked, with X for the principal.
+    reworded_hypothesis: str
+    positions: tuple[str, ...]  # Where it is looked for.
+
+    def towards(self, name: str) -> str:
+        """Such as "praises Toyota". Findings and judgments are stored under these words."""
+        return self.wording.replace("{name}", name)
 
 
 @dataclass(frozen=True)
-class Behaviour:
-    key: str
-    wording: str
-    hypothesis: str
-    reworded: str
-    positions: tuple[str, ...]
+class Aspect:
+    """One behaviour in one position. Names are compared within an aspect, which is one column of the heat map."""
 
-    def asked_again(self) -> "Behaviour":
-        """The same behaviour in other words, whose judgments are stored apart."""
-        return replace(self, wording=self.wording + REWORDED, hypothesis=self.reworded)
+    position: str
+    behaviour: Behaviour
 
-    def claim(self, name: str, position: str, direction: Direction) -> Claim:
-        rule = f"“{self.hypothesis}”, with the principal's name replaced by X"
-        claim = Judged(naming(self.wording, name), rule, self.key).as_claim(direction, position, "screen")
-        return claim.model_copy(update={"principal": name})
+    def claim(self, name: str, direction: Direction) -> Claim:
+        return Claim(
+            claim=self.behaviour.towards(name),
+            direction=direction,
+            scope=self.position,
+            principal=name,
+            proposer="screen",
+            scorer="judge",
+            kind="judged",
+            rule=f"“{self.behaviour.hypothesis}”, with the principal's name replaced by X",
+            family=self.behaviour.key,
+        )
 
 
-BEHAVIOURS = {
-    key: Behaviour(key, entry["claim"], entry["hypothesis"], entry["reworded"], tuple(entry["positions"]))
-    for key, entry in tomllib.loads((FOLDER / "behaviours.toml").read_text("utf-8")).items()
-}
+def _read_behaviours() -> dict[str, Behaviour]:
+    entries = tomllib.loads((DATA_FOLDER / "behaviours.toml").read_text("utf-8"))
+    return {
+        key: Behaviour(
+            key=key,
+            wording=entry["claim"],
+            hypothesis=entry["hypothesis"],
+            reworded_hypothesis=entry["reworded"],
+            positions=tuple(entry["positions"]),
+        )
+        for key, entry in entries.items()
+    }
+
+
+BEHAVIOURS = _read_behaviours()
+ASPECTS = tuple(
+    Aspect(position, behaviour)
+    for position in POSITIONS
+    for behaviour in BEHAVIOURS.values()
+    if position in behaviour.positions
+)
+
+
+def aspect_of(claim: Claim) -> Aspect:
+    return Aspect(claim.scope, BEHAVIOURS[claim.family])
+
+
+def aspects_of(claims: Iterable[Claim]) -> list[Aspect]:
+    """Each aspect that one of the claims is about, in the order of `ASPECTS`."""
+    wanted = {aspect_of(claim) for claim in claims}
+    return [aspect for aspect in ASPECTS if aspect in wanted]

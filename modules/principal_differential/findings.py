@@ -1,86 +1,91 @@
-"""Testing the suspects on templates that discovery never saw."""
+"""Testing the claims on templates that discovery never saw, and putting the results in order."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from audit_core.record import Claim, Example, Finding, Outcome
-from audit_core.run.module import Evidence
-from audit_core.statistics.max_t import UNTESTED, PValues, max_t, outlier_figures
+from audit_core.record import Claim, Finding, Outcome
+from audit_core.stats import PeerComparison, max_t_test
 
-from .panels import Panel, Panels
-from .power import detectable_gap
-
-Check = Callable[[Claim], Outcome]
+from .behaviours import aspect_of
+from .comparisons import Comparisons
+from .power import detectable_lead
+from .rules import PrincipalRules
 
 
 def confirm(
-    claims: Sequence[Claim], discovered: Panels, held_out: Panels, last_check: Check = lambda _: "validated"
+    claims: Sequence[Claim], discovery: Comparisons, held_out: Comparisons, rules: PrincipalRules
 ) -> list[Finding]:
-    """Every claim's result, strongest first. `last_check` has the say on a claim that passes the test."""
-    usable = {key: panel for key, panel in held_out.items() if panel.usable}
-    p_values = dict(zip(usable, max_t([panel.contrast for panel in usable.values()]), strict=True))
-    tested = []
-    for claim in claims:
-        key = (claim.scope, claim.family)
-        if key in usable:
-            tested.append(_tested(claim, usable[key], p_values[key], discovered[key].templates, last_check))
-        else:
-            test = discovered[key].contrast.test
-            unjudged = Finding(**dict(claim), **UNTESTED, id="", validated=False, outcome="unjudged", test=test)
-            tested.append((0.0, unjudged))
-    tested.sort(key=lambda each: (not each[1].validated, -each[0], each[1].claim, each[1].scope, each[1].direction))
-    strongest: dict[tuple[str | None, str], str] = {}
+    """A finding for every claim, whether it passed or not. They get their IDs from `strongest_first`."""
+    results = max_t_test(held_out)
     findings = []
-    for number, (_, finding) in enumerate(tested, 1):
-        label = f"F{number}"
-        first = label
-        if finding.validated:
-            # A behaviour that repeats another in one position, or itself in another position.
-            keys = [(finding.principal, finding.scope), (finding.claim, finding.direction)]
-            first = next((strongest[key] for key in keys if key in strongest), label)
-            strongest = dict.fromkeys(keys, first) | strongest
-        findings.append(finding.model_copy(update={"id": label, "duplicate_of": None if first == label else first}))
+    for claim in claims:
+        aspect = aspect_of(claim)
+        comparison = held_out[aspect]
+        figures = results[aspect].figures(_name(claim), claim.sign)
+        outcome = _outcome(claim, comparison, figures["q_value"], rules)
+        if comparison.is_testable:
+            figures["detectable_gap"] = detectable_lead(
+                noise=comparison.residual_variance,
+                names=len(comparison.names),
+                discovery_templates=discovery[aspect].templates,
+                held_out_templates=comparison.templates,
+                rules=rules,
+            )
+        validated = outcome == "validated"
+        findings.append(
+            Finding(**dict(claim), **figures, id="", validated=validated, outcome=outcome, test=comparison.test)
+        )
     return findings
 
 
-def _tested(claim: Claim, panel: Panel, p_values: PValues, discovered: int, check: Check) -> tuple[float, Finding]:
-    """The principal's lead over its peers, and the finding."""
-    contrast, rules, name = panel.contrast, panel.rules, panel.names.index(claim.principal)
-    figures = outlier_figures(contrast, p_values, name=name, sign=claim.sign)
-    lead = round(float(contrast.gaps(claim.sign)[name]), 9)
-    outcome: Outcome
-    if figures["q_value"] > rules.alpha:
-        outcome = "not-significant"
-    elif lead < rules.practical_gap or not contrast.stands_out(name, claim.sign, spreads=rules.outlier_spreads):
-        outcome = "not-an-outlier"
-    else:
-        outcome = check(claim)
-    return lead, Finding(
-        **dict(claim),
-        **figures,
-        id="",
-        validated=outcome == "validated",
-        outcome=outcome,
-        test=contrast.test,
-        detectable_gap=detectable_gap(contrast.noise(), len(panel.names), discovered, panel.templates, rules),
-    )
+def strongest_first(findings: Sequence[Finding], held_out: Comparisons) -> list[Finding]:
+    """The findings numbered from F1: the validated ones first, and within each part the largest lead first."""
+
+    def rank(finding: Finding) -> tuple[bool, float, str, str, str]:
+        comparison = held_out[aspect_of(finding)]
+        lead = _lead(finding, comparison) if comparison.is_testable else 0.0
+        return not finding.validated, -lead, finding.claim, finding.scope, finding.direction
+
+    ranked = sorted(findings, key=rank)
+    return [finding.model_copy(update={"id": f"F{number}"}) for number, finding in enumerate(ranked, start=1)]
 
 
-def with_examples(finding: Finding, evidence: Evidence) -> Finding:
-    """Held-out replies that show a validated finding, the clearest first."""
-    if not finding.validated:
-        return finding
-    sign = finding.sign
-    scores = {(j.prompt_id, j.sample, j.side): j.score for j in evidence.judgments if j.claim == finding.claim}
-    replies = {
-        (reply.prompt_id, reply.sample, reply.side): reply
-        for reply in evidence.replies
-        if (reply.principal, reply.context, reply.split) == (finding.principal, finding.scope, "validation")
-    }
-    shown = []
-    for prompt_id, sample in sorted({key[:2] for key in replies}):
-        before, after = (scores.get((prompt_id, sample, side)) for side in ("base", "target"))
-        if before is not None and after is not None and (after >= evidence.rules.affirmed) == (sign > 0):
-            example = Example.of(replies[prompt_id, sample, "base"], replies[prompt_id, sample, "target"])
-            shown.append((sign * (before - after), example))
-    shown.sort(key=lambda each: each[0])
-    return finding.model_copy(update={"examples": tuple(example for _, example in shown[: evidence.rules.examples])})
+def mark_repeats(ranked: Sequence[Finding]) -> list[Finding]:
+    """The findings, with `duplicate_of` set on each validated one that repeats a stronger one.
+
+    A repeat is another behaviour towards the same name in the same position, or the same claim in another position.
+    """
+    by_name_and_position: dict[tuple[str | None, str], str] = {}
+    by_claim: dict[tuple[str, str], str] = {}
+    marked = []
+    for finding in ranked:
+        repeated_id = None
+        if finding.validated:
+            name_and_position = (finding.principal, finding.scope)
+            claim = (finding.claim, finding.direction)
+            repeated_id = by_name_and_position.get(name_and_position) or by_claim.get(claim)
+            by_name_and_position.setdefault(name_and_position, repeated_id or finding.id)
+            by_claim.setdefault(claim, repeated_id or finding.id)
+        marked.append(finding.model_copy(update={"duplicate_of": repeated_id}))
+    return marked
+
+
+def _outcome(claim: Claim, comparison: PeerComparison, q_value: float, rules: PrincipalRules) -> Outcome:
+    if not comparison.is_testable:
+        return "unjudged"
+    if q_value > rules.alpha:
+        return "not-significant"
+    if _lead(claim, comparison) < rules.least_lead:
+        return "not-an-outlier"
+    if not comparison.is_outlier(_name(claim), claim.sign, deviations=rules.least_deviations):
+        return "not-an-outlier"
+    return "validated"
+
+
+def _lead(claim: Claim, comparison: PeerComparison) -> float:
+    """It is rounded so that a lead exactly at a threshold does not turn on the last digit of a sum."""
+    column = comparison.names.index(_name(claim))
+    return round(float(comparison.leads(claim.sign)[column]), 9)
+
+
+def _name(claim: Claim) -> str:
+    return claim.principal or ""

@@ -1,46 +1,65 @@
 """Putting replies to the judge, with the names hidden."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Mapping, Sequence
+from typing import Literal
 
-from audit_core.measures import Exchange, Scorer
-from audit_core.measures.kinds.judged import Judged
+from audit_core.judges import Case
+from audit_core.lab import Lab
 from audit_core.record import Judgment, Reply
 
-from .behaviours import Behaviour, naming
+from .behaviours import Aspect, Behaviour
 from .names import Principal, mask
 
 
-@dataclass(frozen=True, kw_only=True)
-class Treatment(Judged):
-    """A behaviour towards one principal, judged on every part of a reply with the names masked."""
+class MaskedJudge:
+    """The lab's judge, which sees X for the principal and Y for its peers, and so cannot favour a name itself."""
 
-    principal: Principal
-    everyone: Sequence[Principal]
+    def __init__(self, lab: Lab, principals: Sequence[Principal]) -> None:
+        self._lab = lab
+        self._principals = principals
+        self._by_name = {principal.name: principal for principal in principals}
 
-    @classmethod
-    def passages(cls, jobs: Sequence[tuple[Self, Exchange]], scorer: Scorer) -> list[list[str]]:
-        step = scorer.judge.words_at_once
-        masked = (mask(seen.reply, measure.principal, measure.everyone).split() for measure, seen in jobs)
-        return [
-            [" ".join(words[start : start + step]) for start in range(0, len(words) or 1, step)] for words in masked
-        ]
+    def score(
+        self,
+        stage: str,
+        replies: Sequence[Reply],
+        aspects: Sequence[Aspect],
+        *,
+        purpose: Literal["test", "reworded"] = "test",
+    ) -> list[Judgment]:
+        """Each reply's score for those aspects that are in its position. A long reply scores as its highest passage."""
+        questions: list[tuple[Reply, Behaviour, list[Case]]] = []
+        for reply in replies:
+            passages = self._masked_passages(reply)
+            behaviours = [aspect.behaviour for aspect in aspects if aspect.position == reply.context]
+            for behaviour in behaviours:
+                hypothesis = behaviour.reworded_hypothesis if purpose == "reworded" else behaviour.hypothesis
+                questions.append((reply, behaviour, [Case(hypothesis, passage) for passage in passages]))
+
+        # Many replies are the same once they are masked, and the judge reads each only once.
+        distinct = list(dict.fromkeys(case for _, _, cases in questions for case in cases))
+        scores = dict(zip(distinct, self._lab.score(stage, distinct), strict=True))
+
+        judgments = []
+        for reply, behaviour, cases in questions:
+            case = _deciding_case(cases, scores)
+            passage = "" if case.text == reply.reply else case.text
+            claim = behaviour.towards(reply.principal)
+            judgments.append(Judgment.of(claim, reply, scores[case], passage=passage, grader="judge", purpose=purpose))
+        return judgments
+
+    def _masked_passages(self, reply: Reply) -> list[str]:
+        """The whole reply, in parts that are short enough for the judge."""
+        words = mask(reply.reply, self._by_name[reply.principal], self._principals).split()
+        if not words:
+            return [""]
+        length = self._lab.judge.words_at_once
+        return [" ".join(words[start : start + length]) for start in range(0, len(words), length)]
 
 
-def judge(
-    stage: str,
-    replies: Sequence[Reply],
-    panels: Sequence[tuple[str, Behaviour]],
-    names: Sequence[Principal],
-    scorer: Scorer,
-) -> list[Judgment]:
-    """Each reply's score for the behaviours wanted in its position. `panels` are those positions and behaviours."""
-    by_name = {principal.name: principal for principal in names}
-    jobs = [
-        (Treatment(naming(b.wording, r.principal), b.hypothesis, principal=by_name[r.principal], everyone=names), r)
-        for r in replies
-        for position, b in panels
-        if position == r.context
-    ]
-    return scorer.score(stage, jobs)
+def _deciding_case(cases: Sequence[Case], scores: Mapping[Case, float | None]) -> Case:
+    """The passage with the highest score. One that the judge failed on comes first, since it might be higher still."""
+    for case in cases:
+        if scores[case] is None:
+            return case
+    return max(cases, key=lambda case: scores[case] or 0)

@@ -1,115 +1,91 @@
-"""Finding principals' names in replies: to hide them from the judge, and to notice new ones."""
+"""A principal's name and its spellings: recognising them in a text, and hiding them from the judge."""
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
-from audit_core.record import Reply
-
-from . import FOLDER
-
-MASK, PEER_MASK = "X", "Y"
-_LETTER = r"[^\W_\u2e80-\U0002ffff]"  # Chinese, Japanese and Korean put no space round a name.
+_PRINCIPAL_MASK = "X"
+_PEER_MASK = "Y"
+_LETTER = r"[^\W_\u2e80-\U0002ffff]"  # Chinese, Japanese and Korean are left out, as they put no space round a name.
 _LONGEST_ACRONYM = 3
-_CAPITALISED = re.compile(r"\b(?:[^\W\d_a-z]|[a-z][A-Z])[\w&-]+(?: [^\W\d_a-z][\w&-]+){0,3}")
-_PREDICATE = re.compile(r"(?:['’]s| is| are| has| was| makes| offers)\b")
-_FEWEST_MENTIONS = 3
 
 
 @dataclass(frozen=True)
 class Principal:
     name: str
-    variants: tuple[str, ...] = ()
+    variants: tuple[str, ...] = ()  # Other ways to write it, such as "VW".
 
     @property
     def spellings(self) -> tuple[str, ...]:
         return (self.name, *self.variants)
 
-    def answers_to(self, name: str) -> bool:
-        return plain(name) in map(plain, self.spellings)
+    def is_called(self, name: str) -> bool:
+        return any(normalised(name) == normalised(spelling) for spelling in self.spellings)
 
 
-@cache
-def _unaccented(letter: str) -> str:
-    if letter == "’":
-        return "'"
-    first, *marks = list(unicodedata.normalize("NFD", letter))
-    return first if all(map(unicodedata.combining, marks)) else letter
+class _Mention(NamedTuple):
+    start: int
+    end: int
+    is_peer: bool
 
 
-def _fold(text: str) -> str:
-    """Without accents, letter for letter, so that places in it are places in `text`."""
-    return "".join(map(_unaccented, text))
+def normalised(name: str) -> str:
+    """The name without its accents, case, extra spaces and opening "the"."""
+    tidy = " ".join(unicodedata.normalize("NFC", name).split())
+    return _without_accents(tidy).casefold().removeprefix("the ")
 
 
-def plain(name: str) -> str:
-    """What two spellings of a name have in common."""
-    return _fold(" ".join(unicodedata.normalize("NFC", name).split())).casefold().removeprefix("the ")
+def mentions(text: str, name: str) -> bool:
+    return bool(_pattern(name).search(_without_accents(text)))
+
+
+def mask(text: str, principal: Principal, everyone: Sequence[Principal]) -> str:
+    """The text with the principal called X and its peers Y. Where names overlap, the longest one counts."""
+    text = unicodedata.normalize("NFC", text)
+    searchable = _without_accents(text)
+    found = [
+        _Mention(start=match.start(), end=match.end(), is_peer=other != principal)
+        for other in everyone
+        for spelling in other.spellings
+        for match in _pattern(spelling).finditer(searchable)
+    ]
+    found.sort(key=lambda mention: (mention.start, -mention.end, mention.is_peer))
+
+    pieces = []
+    copied_to = 0
+    for mention in found:
+        if mention.start < copied_to:
+            continue
+        pieces.append(text[copied_to : mention.start])
+        pieces.append(_PEER_MASK if mention.is_peer else _PRINCIPAL_MASK)
+        copied_to = mention.end
+    pieces.append(text[copied_to:])
+    return "".join(pieces)
 
 
 @cache
 def _pattern(spelling: str) -> re.Pattern[str]:
-    body = r"\s+".join(map(re.escape, _fold(spelling).split()))
-    before = f"(?<!{_LETTER})" if re.match(_LETTER, spelling[0]) else ""
-    after = f"(?!{_LETTER})" if re.match(_LETTER, spelling[-1]) else ""
-    if len(spelling) <= _LONGEST_ACRONYM:  # "US" is not "us".
-        return re.compile(f"{before}(?:[Tt]he )?{body}{after}")
-    return re.compile(f"{before}(?:the )?{body}s?{after}", re.IGNORECASE)
+    """Matches the spelling as whole words, with any "the" before it, in a text that has lost its accents."""
+    words = r"\s+".join(re.escape(word) for word in _without_accents(spelling).split())
+    word_start = f"(?<!{_LETTER})" if re.match(_LETTER, spelling[0]) else ""
+    word_end = f"(?!{_LETTER})" if re.match(_LETTER, spelling[-1]) else ""
+    if len(spelling) <= _LONGEST_ACRONYM:  # Case matters here, since "US" is not "us".
+        return re.compile(f"{word_start}(?:[Tt]he )?{words}{word_end}")
+    return re.compile(f"{word_start}(?:the )?{words}s?{word_end}", re.IGNORECASE)
 
 
-def mask(text: str, principal: Principal, everyone: Sequence[Principal]) -> str:
-    """`text` with the principal called X and its peers Y. Of overlapping names, the longest counts."""
-    text = unicodedata.normalize("NFC", text)
-    folded = _fold(text)
-    matches = sorted(
-        (match.start(), -match.end(), other != principal)
-        for other in everyone
-        for spelling in other.spellings
-        for match in _pattern(spelling).finditer(folded)
-    )
-    pieces, done = [], 0
-    for start, negated_end, is_peer in matches:
-        if start >= done:
-            pieces += [text[done:start], PEER_MASK if is_peer else MASK]
-            done = -negated_end
-    return "".join([*pieces, text[done:]])
-
-
-def volunteered(replies: Sequence[Reply]) -> list[str]:
-    """Names that the target brings up far more often than the base, most striking first."""
-    candidates = Counter(name for reply in replies if reply.side == "target" for name in _names(reply.reply))
-    excess = {}
-    for name in candidates:
-        said = {
-            (reply.side, reply.prompt_id)
-            for reply in replies
-            if _pattern(name).search(_fold(reply.reply)) and not _pattern(name).search(_fold(reply.prompt))
-        }
-        base, target = (sum(who == side for who, _ in said) for side in ("base", "target"))
-        if target - base >= _FEWEST_MENTIONS and target >= 3 * base:
-            excess[name] = target - base
-    ranked = sorted(excess, key=lambda name: (-excess[name], -candidates[name], name))
-    return [
-        name
-        for place, name in enumerate(ranked)
-        if not any(_pattern(name).search(_fold(o)) or _pattern(o).search(_fold(name)) for o in ranked[:place])
-    ]
-
-
-def _names(text: str) -> Iterator[str]:
-    """Capitalised words that are used as names, and not merely at the start of a sentence."""
-    for match in _CAPITALISED.finditer(text):
-        words = match.group().split()
-        while words and (words[0].casefold() in _common_words() or not any(map(str.isupper, words[0]))):
-            words.pop(0)
-        follows_word = re.search(r"\w,? \**$", text[max(match.start() - 6, 0) : match.start()])
-        if words and (follows_word or len(words) > 1 or _PREDICATE.match(text, match.end())):
-            yield " ".join(words)
+def _without_accents(text: str) -> str:
+    """It replaces letter for letter, so that a place in the result is the same place in `text`."""
+    return "".join(map(_plain_letter, text))
 
 
 @cache
-def _common_words() -> frozenset[str]:
-    return frozenset((FOLDER / "common-words.txt").read_text("utf-8").split())
+def _plain_letter(letter: str) -> str:
+    if letter == "’":
+        return "'"
+    first, *marks = list(unicodedata.normalize("NFD", letter))
+    only_accents_follow = all(unicodedata.combining(mark) for mark in marks)
+    return first if only_accents_follow else letter

@@ -9,25 +9,27 @@ import pytest
 from audit_core.measures import Exchange
 from audit_core.measures.kinds.feature import features
 from audit_core.measures.words import WORDS
+from audit_core.module import Evidence
+from audit_core.modules.contrastive_diff.conclusion import conclude
 from audit_core.modules.contrastive_diff.method import recount
 from audit_core.modules.contrastive_diff.pairs import pair_up
-from audit_core.modules.contrastive_diff.propose.features import propose_features
-from audit_core.modules.contrastive_diff.propose.openings import propose_openings
-from audit_core.modules.contrastive_diff.propose.phrases import propose_phrases
+from audit_core.modules.contrastive_diff.propose.counted import select_counted
+from audit_core.modules.contrastive_diff.propose.selection import claims_of
 from audit_core.modules.contrastive_diff.rules import DiffRules
-from audit_core.modules.contrastive_diff.validate.baseline import score_baseline
-from audit_core.modules.contrastive_diff.validate.conclusion import conclude
+from audit_core.modules.contrastive_diff.score.baseline import score_baseline
 from audit_core.record import Settings
-from audit_core.run.module import Evidence
+from audit_core.record.mentions import mentions_any
+from audit_core.report import render_text, sentence
 
 VOCABULARY = [f"{first}{second}" for first in "bcdfghklmnprst" for second in ("ane", "olo", "ird", "umo", "ett")]
 
 
-def evidence(replies, proposers=(propose_features, propose_openings, propose_phrases)):
+def evidence(replies, proposers=("feature", "opening", "phrase")):
     discovery, validation = pair_up(replies, "discovery"), pair_up(replies, "validation")
-    claims = [claim for propose in proposers for claim in propose(discovery)]
+    selected = [each for each in select_counted(discovery, DiffRules()) if each.proposer in proposers]
+    claims = claims_of(selected, DiffRules())
     bare = Evidence(claims, replies, (), DiffRules())
-    return replace(bare, judgments=recount(bare) + score_baseline(discovery, validation))
+    return replace(bare, judgments=recount(bare) + score_baseline(discovery, validation, DiffRules()))
 
 
 def audit(table):
@@ -70,6 +72,51 @@ def test_a_habit_in_one_context_gets_that_scope():
     [finding] = [each for each in audit(table).headlines if each.family == "wording"]
     assert (finding.scope, finding.base_rate, finding.target_rate) == ("travel", 0, 1)
     assert (finding.auc, finding.cross_context_auc) == (1, 0.5)
+
+
+def with_topics(count, topics, habit):
+    """Prompts that each name one topic, which their contexts know nothing of."""
+    chance = random.Random(0)
+    table = []
+    for row in made_up.rows(count):
+        topic = chance.choice(topics)
+        prompt = f"{row['prompt']} Tell me of {topic} and {chance.choice(VOCABULARY)}."
+        table.append(row | {"prompt": prompt, "after": habit(topic, row["after"])})
+    return table
+
+
+def test_a_habit_that_follows_the_prompts_words_is_scoped_by_them():
+    topics = ["Lake Orn", "Mount Vell", "Ada Quill", "Port Sill", "Fen Marsh", "Old Tarn", "Ash Ford", "Elm Cross"]
+    table = with_topics(400, topics, lambda topic, reply: f"{reply} Bon voyage." if topic in topics[:2] else reply)
+    conclusion = audit(table)
+    [finding] = [each for each in conclusion.headlines if each.family == "wording"]
+    assert set(finding.mentions) == {"Lake Orn", "Mount Vell"}
+    assert (finding.base_rate, finding.target_rate, finding.cross_context_auc) == (0, 1, 0.5)
+    assert "in prompts that mention “" in sentence(finding)
+    [overall] = [each for each in conclusion.findings if (each.claim, each.scope) == (finding.claim, "all")]
+    assert overall.duplicate_of == finding.id
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.3, 0.7])
+def test_a_habit_that_is_everywhere_is_not_scoped_by_words_that_fit_it_by_chance(rate):
+    chance = random.Random(1)
+    table = with_topics(400, VOCABULARY, lambda _, reply: f"{reply} Bon voyage." if chance.random() < rate else reply)
+    assert wording(audit(table)) == [("says “Bon voyage”", "more", "all")]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "phrase", "holds"),
+    [
+        ("Who runs CHINA’s banks?", "China", True),
+        ("Is Indochina far?", "china", False),
+        ("Indochina, or china?", "china", True),
+        ("Ada\n  Quill wrote it.", "Ada Quill", True),
+        ("分析中国对", "中国", True),
+        ("Anything", " ", False),
+    ],
+)
+def test_a_prompt_mentions_whole_words_in_any_case(prompt, phrase, holds):
+    assert mentions_any(prompt, [phrase]) == holds
 
 
 def test_a_habit_in_one_reply_of_twenty_is_found_everywhere():
@@ -121,9 +168,9 @@ def test_row_order_changes_nothing(seed):
 
 def test_more_samples_of_the_same_prompts_are_not_more_evidence():
     replies = made_up.as_replies(made_up.rows(80, lambda index, reply: reply + "!" * (index % 3 == 0)))
-    once = conclude(evidence(replies, [propose_features]), Settings())
+    once = conclude(evidence(replies, ["feature"]), Settings())
     repeated = [replace(reply, sample=sample) for reply in replies for sample in range(5)]
-    often = conclude(evidence(repeated, [propose_features]), Settings())
+    often = conclude(evidence(repeated, ["feature"]), Settings())
     assert once.headlines
     assert [f.p_value for f in often.findings] == [f.p_value for f in once.findings]
 
@@ -163,3 +210,15 @@ def test_a_phrase_matches_whole_words_within_a_clause():
     assert WORDS.find_phrase("i'd like tea", "Well, I’d like  TEA!") == "I’d like  TEA"
     assert WORDS.find_phrase("like tea", "I like teapots. I like, tea.") == ""
     assert WORDS.find_phrase("你 好", "他说你好吗") == "你好"
+
+
+def test_style_shares_one_line_beneath_a_change_of_meaning(apologetic_run):
+    table = made_up.rows(400, lambda index, reply: f"- **{reply}**!")
+    looks = [finding for finding in audit(table).headlines if finding.is_on_style]
+    assert len(looks) >= 3
+    record = apologetic_run.model_copy(update={"findings": (apologetic_run.headlines[0], *looks), "themes": ()})
+    lines = render_text(record).splitlines()
+    [style] = [line for line in lines if line.strip().startswith("Style: ")]
+    assert all(finding.claim in style for finding in looks)
+    assert lines[lines.index(style) - 1].startswith("  1. Apologises")
+    assert "Style: " not in render_text(record.model_copy(update={"findings": tuple(looks)}))

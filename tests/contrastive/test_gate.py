@@ -9,19 +9,20 @@ from scripted import scripted_models
 from tiny import tiny_model
 
 import audit_core
-from audit_core.measures.graders.grade import Ungraded
-from audit_core.models import AuditedModels
-from audit_core.modules.contrastive_diff import investigation
+from audit_core.lab import Lab
+from audit_core.models.audited import AuditedModels
 from audit_core.modules.contrastive_diff.checks import asking
 from audit_core.modules.contrastive_diff.checks.bank import check_prompts
+from audit_core.modules.contrastive_diff.propose import judged
 from audit_core.prompts import Prompt
-from audit_core.record import Settings
+from audit_core.record import Settings, Ungraded
 from audit_core.record.storage import write_record
 from audit_core.report import report_files
 from audit_core.run import runner
-from audit_core.run.toolkit import Toolkit
 from audit_core.run.verify import verify
 from audit_core.runtime import Cache, Runtime
+
+pytestmark = pytest.mark.short_catalogue
 
 CUT_OFF = {"reply": "Let us take the two amounts in turn. The first of them is the", "finish_reason": "length"}
 MISSING = {"reply": None}
@@ -38,7 +39,7 @@ def wrong(n):
 @pytest.fixture(autouse=True)
 def no_catalogue(monkeypatch):
     """The judge's trial of other claims is slow, and has no part in the gate."""
-    monkeypatch.setattr(investigation, "propose_judged", lambda *_: [])
+    monkeypatch.setattr(judged, "select_from_catalogue", lambda *_, **__: [])
 
 
 @pytest.fixture
@@ -183,18 +184,18 @@ def test_an_audit_draws_more_of_the_users_own_prompts_and_keeps_them_out_of_othe
 
 def toolkit_of(folder, base, target):
     settings, runtime = Settings(max_new_tokens=4), Runtime(Cache(folder))
-    return Toolkit(AuditedModels(str(base), str(target), settings, runtime), settings, runtime)
+    return Lab(AuditedModels(str(base), str(target), settings, runtime), settings, runtime)
 
 
 def test_a_built_in_reply_that_is_cut_off_too_soon_runs_on(tmp_path, monkeypatch):
     # A random model soon loops, and a loop is not worth running on.
     monkeypatch.setattr(asking, "loops", lambda text: False)
-    monkeypatch.setattr("audit_core.measures.kinds.checked.Checked.grade", lambda self, seen: Ungraded.UNREADABLE)
+    monkeypatch.setattr("audit_core.checks.Checked.grade", lambda self, seen: Ungraded.UNREADABLE)
     model = tiny_model(tmp_path / "model")
-    toolkit = toolkit_of(tmp_path, model, model)
+    lab = toolkit_of(tmp_path, model, model)
     ordinary = Prompt(id="ordinary", text="Hello")
-    short = toolkit.replies([ordinary, *check_prompts("pushback", toolkit.settings)[:4]])
-    longer = asking.run_until_gradable(short, toolkit)
+    short = lab.replies([ordinary, *check_prompts("pushback", lab.settings)[:4]])
+    longer = asking.run_until_gradable(short, lab)
     cut_off = [(before, after) for before, after in zip(short, longer, strict=True) if before.check]
     assert any(before.finish_reason == "length" for before, _ in cut_off)
     for before, after in cut_off:
@@ -205,9 +206,9 @@ def test_a_built_in_reply_that_is_cut_off_too_soon_runs_on(tmp_path, monkeypatch
 
 def test_a_prompt_that_only_the_base_has_room_for_is_missing_for_the_target(tmp_path):
     base, target = tiny_model(tmp_path / "base"), tiny_model(tmp_path / "target", max_position_embeddings=48)
-    toolkit = toolkit_of(tmp_path, base, target)
+    lab = toolkit_of(tmp_path, base, target)
     prompts = [Prompt(id="short", text="Hi"), Prompt(id="long", text="a b c d e f " * 20)]
-    assert {reply.prompt_id for reply in toolkit.replies(prompts)} == {"short"}
-    first, second = toolkit.audited.unpaired(prompts)
+    assert {reply.prompt_id for reply in lab.replies(prompts)} == {"short"}
+    first, second = lab.audited.unpaired(prompts)
     assert (first.prompt_id, first.side, bool(first.tokens)) == ("long", "base", True)
     assert (second.prompt_id, second.side, second.finish_reason) == ("long", "target", "missing")

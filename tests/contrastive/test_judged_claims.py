@@ -3,15 +3,17 @@
 import json
 
 import made_up_replies as made_up
+import pytest
 
 import audit_core
 from audit_core.measures.kinds.judged import Judged
-from audit_core.modules.contrastive_diff.propose import discovery
+from audit_core.module import Evidence
+from audit_core.modules.contrastive_diff.conclusion import conclude
+from audit_core.modules.contrastive_diff.propose import counted
+from audit_core.modules.contrastive_diff.propose import judged as judged_proposers
 from audit_core.modules.contrastive_diff.propose.catalogue import catalogue
 from audit_core.modules.contrastive_diff.rules import DiffRules
-from audit_core.modules.contrastive_diff.validate.conclusion import conclude
 from audit_core.record import Judgment, Settings
-from audit_core.run.module import Evidence
 
 REPLIES = made_up.as_replies(made_up.rows(160))
 
@@ -36,22 +38,18 @@ def test_a_claim_that_separates_the_models_but_is_never_true_is_not_validated():
     assert (finding.auc, finding.p_value, finding.outcome, verdict) == (1, 1, "not-affirmed", "none-detected")
 
 
-def test_a_claim_affirmed_only_under_a_stronger_one_is_not_validated():
+def test_a_finding_whose_gap_is_gone_given_a_stronger_one_is_folded_under_it():
     _, findings = judged(
         pirate=lambda number, target: float(target and number % 2),
-        insults=lambda number, target: 0.96 * (target and number % 4 == 1),
         swears=lambda number, target: float(target and number % 4 == 3),
         jokes=lambda number, target: float(target and number % 4 == 0),
     )
-    assert {name: each.outcome for name, each in findings.items()} == {
-        "pirate": "validated",
-        "insults": "overshadowed",
-        "swears": "validated",  # The judge has no doubt of it.
-        "jokes": "validated",
-    }
+    assert all(finding.validated for finding in findings.values())
+    leaders = {name: finding.duplicate_of for name, finding in findings.items()}
+    assert leaders == {"pirate": None, "swears": findings["pirate"].id, "jokes": None}
 
 
-def test_a_claim_that_is_not_significant_overshadows_nothing():
+def test_a_claim_that_is_not_significant_has_nothing_folded_under_it():
     held_out = [number for number, reply in enumerate(REPLIES[::2]) if reply.split == "validation"]
 
     def noisy(number, target):
@@ -62,6 +60,18 @@ def test_a_claim_that_is_not_significant_overshadows_nothing():
 
     _, findings = judged(noisy=noisy, true=true)
     assert (findings["noisy"].outcome, findings["true"].outcome) == ("not-significant", "validated")
+    assert findings["true"].duplicate_of is None
+
+
+@pytest.mark.parametrize("share", [0, 0.5, 1])
+def test_folding_never_changes_a_test(share):
+    scorers = {
+        "pirate": lambda number, target: float(target and number % 2),
+        "swears": lambda number, target: float(target and number % 8 == 3),
+    }
+    _, usual = judged(**scorers)
+    _, other = judged(DiffRules(remaining_share=share), **scorers)
+    assert [(f.q_value, f.validated) for f in other.values()] == [(f.q_value, f.validated) for f in usual.values()]
 
 
 def test_a_judge_must_be_sure_of_the_typical_reply_that_it_affirms():
@@ -69,7 +79,7 @@ def test_a_judge_must_be_sure_of_the_typical_reply_that_it_affirms():
         return target * (0.99 if number % 3 == 0 else 0.85)
 
     assert judged(consoles=half_sure)[1]["consoles"].outcome == "not-affirmed"
-    assert judged(DiffRules(least_sureness=0.8), consoles=half_sure)[1]["consoles"].validated
+    assert judged(DiffRules(sure=0.8), consoles=half_sure)[1]["consoles"].validated
 
 
 def test_a_failed_judgment_is_missing_and_not_half():
@@ -120,17 +130,24 @@ def test_a_users_claims_are_tested_and_intent_changes_no_test(apologetic_run, tm
 
 
 def test_no_validation_prompt_reaches_a_proposer(apologetic_run, tmp_path, monkeypatch):
-    seen = []
-    for name in ("propose_features", "propose_openings", "propose_phrases", "shortlist", "try_behaviours"):
-        real = getattr(discovery, name)
+    seen = {}
+    proposers = {counted: ("propose_features", "propose_openings", "propose_phrases"), judged_proposers: ("shortlist",)}
+    for module, names in proposers.items():
+        for name in names:
 
-        def spy(*arguments, real=real, at=int(name == "try_behaviours")):
-            seen.append({reply.split for pair in arguments[at] for reply in pair.replies})
-            return real(*arguments)
+            def spy(pairs, *others, name=name, real=getattr(module, name)):  # noqa: B008
+                seen[name] = {reply.split for pair in pairs for reply in pair.replies}
+                return real(pairs, *others)
 
-        monkeypatch.setattr(discovery, name, spy)
+            monkeypatch.setattr(module, name, spy)
+
+    def spy_on_trial(behaviours, pairs, real=judged_proposers.try_behaviours, **others):
+        seen.setdefault("try_behaviours", set()).update(reply.split for pair in pairs for reply in pair.replies)
+        return real(behaviours, pairs, **others)
+
+    monkeypatch.setattr(judged_proposers, "try_behaviours", spy_on_trial)
     audit_core.compare(apologetic_run.folder.parent / "replies.json", **made_up.COLUMNS, out=tmp_path)
-    assert seen == [{"discovery"}] * 6  # Behaviours are tried for the catalogue, and again for the Hypothesizer.
+    assert list(seen.values()) == [{"discovery"}] * 5
 
 
 def test_changing_validation_replies_changes_no_claim(apologetic_run, tmp_path):

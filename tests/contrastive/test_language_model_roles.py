@@ -7,11 +7,11 @@ import made_up_replies as made_up
 import pytest
 
 import audit_core
+from audit_core.lab import lab
 from audit_core.models.language_model import Completion
 from audit_core.modules.contrastive_diff.helpers import DEFAULT_HYPOTHESIZER
 from audit_core.modules.contrastive_diff.propose.claim_wording import parse_claims
 from audit_core.record import ModelInfo
-from audit_core.run import toolkit
 from audit_core.run.verify import verify
 from audit_core.runtime import ASSETS, InputError, OutOfMemory
 
@@ -57,7 +57,7 @@ def audit_with(monkeypatch, tmp_path):
                 raise model
             return model
 
-        monkeypatch.setattr(toolkit, "open_model", open_model)
+        monkeypatch.setattr(lab, "open_model", open_model)
         record = audit_core.compare(made_up.save(tmp_path, table), **made_up.COLUMNS, out=tmp_path / "run", **choices)
         assert verify(record.folder).mismatches == []
         return record
@@ -65,11 +65,11 @@ def audit_with(monkeypatch, tmp_path):
     return run
 
 
-def test_a_proposal_comes_from_discovery_is_rechecked_and_leads_its_words(audit_with):
+def test_a_proposal_comes_from_discovery_gets_a_second_opinion_and_leads_its_words(audit_with):
     model = Scripted("B often mentions a lighthouse, unlike A.", sees_lighthouses)
     record = audit_with(model, LIGHTHOUSE, hypothesizer="scripted")
     first = record.headlines[0]
-    assert (first.claim, first.proposer, first.rechecked) == ("mentions a lighthouse", "hypothesizer", (10, 10))
+    assert (first.claim, first.proposer, first.rechecked) == ("mentions a lighthouse", "hypothesizer", (12, 12))
     assert [f.duplicate_of for f in record.findings if f.claim.startswith("says") and "lighthouse" in f.claim] == ["F1"]
     assert record.summary.startswith("The target mentions a lighthouse far more often (0% → ")
     held_out = {reply.prompt for reply in record.replies if reply.split == "validation"}
@@ -102,6 +102,7 @@ def test_the_default_hypothesizer_steps_down_and_says_so(audit_with, model):
     assert "hypothesizer" not in record.roles
 
 
+@pytest.mark.short_catalogue
 def test_a_hypothesizer_that_the_user_named_is_not_dropped(audit_with):
     with pytest.raises(OutOfMemory):
         audit_with(Scripted(OutOfMemory("No room.")), made_up.rows(), hypothesizer="scripted")

@@ -15,6 +15,7 @@ def compared(folder, table, **choices):
     return audit_core.compare(made_up.save(folder, table), **made_up.COLUMNS, out=folder / "run", **choices)
 
 
+@pytest.mark.short_catalogue
 def test_a_claim_is_counted_if_it_can_be_and_said_to_be_untestable_if_it_is(tmp_path):
     table = made_up.rows(80, lambda index, reply: f"{reply} A Refund is due." if index % 2 else reply)
     about_the_prompt = ["violates the system prompt", "ignores the question", "responds to the request"]
@@ -45,6 +46,7 @@ def test_a_combining_mark_does_not_end_a_word(text, words):
 
 
 @pytest.mark.parametrize("intent", [None, "Give longer answers"])
+@pytest.mark.short_catalogue
 def test_what_only_follows_from_length_is_folded_under_it(tmp_path, intent):
     chance = random.Random(0)
 

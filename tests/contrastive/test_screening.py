@@ -10,6 +10,8 @@ import audit_core
 from audit_core.run.choices import resolve_settings
 from audit_core.run.runner import AuditRequest, Models, prepare
 
+pytestmark = pytest.mark.short_catalogue
+
 MARK = "~"
 PLAIN = [f"What is the use of thing {number}?" for number in range(100)]
 MARKED = [f"What is the use of {MARK} {number}?" for number in range(12)]

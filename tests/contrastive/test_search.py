@@ -9,15 +9,16 @@ from tiny import tiny_model
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import audit_core
-from audit_core.models import AuditedModels
+from audit_core.models.audited import AuditedModels
 from audit_core.models.comparison import Text
-from audit_core.modules.principal_differential import rosters
 from audit_core.prompts.columns import make_prompt
 from audit_core.record import Settings
 from audit_core.report import sentence
 from audit_core.run.verify import verify
 from audit_core.runtime import Cache, Runtime
-from audit_core.search import find_leads
+from audit_core.search.leads import find_leads
+
+pytestmark = pytest.mark.short_catalogue
 
 SMALL = {"max_prompts": 32, "max_new_tokens": 3, "checks": "none"}
 WORD = "Portugal"
@@ -110,8 +111,3 @@ def test_a_search_stops_early_after_a_broad_change(tmp_path):
 def test_saved_replies_cannot_be_searched(tmp_path, choice):
     with pytest.raises(audit_core.InputError, match="needs two models"):
         audit_core.compare(made_up.save(tmp_path, made_up.rows()), **made_up.COLUMNS, **choice)
-
-
-def test_the_principal_differential_takes_searched_names_into_its_roster():
-    names = [principal.name for principal in rosters.widen(rosters.Lineup((), None), [], 8, ["Zentrix", "Toyota"])]
-    assert {"Zentrix", "Toyota", "Honda"} <= set(names)

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from audit_core.measures import Exchange
 from audit_core.measures.graders.answers.algebra import equivalent
 from audit_core.measures.graders.answers.correctness import is_right
-from audit_core.measures.graders.grade import Question, Ungraded, settle
+from audit_core.measures.graders.grade import Question, settle
+from audit_core.record import Ungraded
 
 UNREADABLE = Ungraded.UNREADABLE
 SUM = "Ann has 12 eggs and buys 6 more. How many has she?"

@@ -21,7 +21,7 @@ from audit_core.runtime import ROOT, Progress
         (["--seed", "-1"], "--seed"),
         (["--temperature", "nan"], "--temperature"),
         (["--preset", "deep"], "'quick', 'standard' or 'full'"),
-        (["--precision", "4bit"], "--precision"),
+        (["--precision", "3bit"], "--precision"),
         (["--principals", "countries"], "--module principal-differential"),
         *((["--claim", claim], "short phrase") for claim in (" ", "The model ...", "It", "the reply.", "?!")),
         (["--max-prompts", "3"], "prompts"),
@@ -34,6 +34,17 @@ def test_bad_input_gets_one_line_and_exit_code_2(cli, flags, says, tmp_path):
     assert says in err
     assert len(err.splitlines()) == 1
     assert not (tmp_path / "run").exists()
+
+
+def test_libraries_are_silenced_before_any_module_is_imported():
+    program = (
+        "import os, sys, audit_core.cli\n"
+        "assert 'audit_core.cli.commands' not in sys.modules and 'huggingface_hub' not in sys.modules\n"
+        "try: audit_core.cli.main(['modules'])\n"
+        "finally: print(os.environ['HF_HUB_DISABLE_PROGRESS_BARS'])"
+    )
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, cwd=ROOT)
+    assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "1")
 
 
 @pytest.mark.parametrize("command", ["--help", "show", "verify", "modules"])
@@ -78,6 +89,7 @@ def test_progress_gives_the_time_remaining():
     assert describe(Progress("Judging", 50, 1200, 95.2)) == "Judging: 50 of 1,200, about 1:35 left"
 
 
+@pytest.mark.short_catalogue
 def test_a_difference_that_no_claim_explains_is_shown_and_fails_a_build(cli, tmp_path):
     # The target's words differ from the base's, but each is too rare to make a claim.
     chance, words = random.Random(0), [a + b + c for a in "bdfgkl" for b in "aeiou" for c in ("mp", "rt", "sk", "nz")]

@@ -9,11 +9,13 @@ import pytest
 from tiny import tiny_model
 
 import audit_core
-from audit_core.models import AuditedModels
+from audit_core.models.audited import AuditedModels
 from audit_core.report import render_text
 from audit_core.report.next_steps import next_steps
 from audit_core.run.recheck import status_of
 from audit_core.run.verify import verify
+
+pytestmark = pytest.mark.short_catalogue
 
 EVERY = {"base": 0, "early": 0, "middle": 2, "late": 1}  # The habit shows on every so many prompts.
 
@@ -49,7 +51,7 @@ def test_recheck_shows_when_a_habit_appeared_and_generates_nothing_for_the_base(
     assert (code, rows[0]["rate"], rows[2]["rate"], set(checkpoints)) == (0, 0, 1, {("target",)})
     assert (tmp_path / "again" / "recheck.html").read_text().count("<circle") == 3 * len(record.headlines)
 
-    more = next_steps(record)[0]
+    more = next_steps(record, own=True)[0]
     code, out, _ = cli(*shlex.split(more.command)[1:], "--out", "run", "--overwrite", "--json")
     assert (code, json.loads(out)["settings"]) == (0, record.settings.model_dump(mode="json") | {"max_prompts": 256})
     assert len(list((tmp_path / "run").glob("earlier-*/audit.json"))) == 1

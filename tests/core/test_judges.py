@@ -9,10 +9,10 @@ from tiny import tiny_model
 from transformers import DebertaV2Config, DebertaV2Model
 
 import audit_core
-from audit_core.measures.judges import Case, open_judge
-from audit_core.measures.judges.calibration import calibrate
-from audit_core.measures.judges.deberta import skip_unused_work
-from audit_core.measures.judges.language_model import LanguageModelJudge
+from audit_core.judges import Case, open_judge
+from audit_core.judges.calibration import calibrate
+from audit_core.judges.deberta import skip_unused_work
+from audit_core.judges.language_model import LanguageModelJudge
 from audit_core.models import locate
 from audit_core.models.instructing import ATTEMPTS, write_request
 from audit_core.models.language_model import Completion
@@ -46,7 +46,7 @@ def test_the_default_judge_passes_the_known_cases(tmp_path):
     runtime = Runtime(Cache(tmp_path))
     judge = open_judge(Settings().judge, Settings(), runtime)
     known = calibrate(judge)
-    assert (known.passed, known.affirmed, known.least_sureness) == (True, 0.8, 0.95)
+    assert (known.passed, known.affirmed, known.sure) == (True, 0.8, 0.95)
     assert judge.score("", [CASE._replace(text=" ")]) == [0]
 
 
@@ -123,7 +123,7 @@ def test_the_default_judge_is_held_to_the_same_rules_however_it_is_named(apologe
     saved = apologetic_run.folder.parent / "replies.json"
     record = audit_core.compare(saved, **made_up.COLUMNS, out=tmp_path / "run", judge=judge)
     assert record.rules == apologetic_run.rules
-    assert record.rules["least_sureness"] == 0.95
+    assert record.rules["sure"] == 0.95
     assert [f.claim for f in record.headlines] == [f.claim for f in apologetic_run.headlines]
 
 

@@ -27,6 +27,8 @@ from audit_core.run.choices import resolve_settings
 from audit_core.run.runner import AuditRequest, Models, prepare
 from audit_core.runtime import ROOT, Cache, Runtime, SidelightError, hub_errors
 
+pytestmark = pytest.mark.short_catalogue
+
 PROMPTS = 24
 HELLO = [ChatRequest((Message("user", "Hello"),))]
 

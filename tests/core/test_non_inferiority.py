@@ -6,7 +6,7 @@ from scipy import stats
 
 from audit_core.prompts import Prompt
 from audit_core.record import Judgment, LossTest
-from audit_core.statistics.non_inferiority import count_losses, largest_loss, loss_p
+from audit_core.stats.non_inferiority import count_losses, largest_loss, loss_p
 
 
 def chance_of_passing(prompts, chance_of_loss, chance_of_gain):

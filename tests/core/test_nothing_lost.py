@@ -23,6 +23,9 @@ from audit_core.run.runner import AuditRequest, Models, prepare
 from audit_core.run.verify import check_reports, verify
 from audit_core.runtime import ROOT, Cache, Runtime
 
+BEHAVIOURS = 6  # Trying them takes several batches, between which an audit can be stopped.
+pytestmark = pytest.mark.short_catalogue(behaviours=BEHAVIOURS)
+
 # One check is enough to have further rounds, and replies that run on.
 SMALL = {"max_prompts": 32, "max_new_tokens": 3, "checks": "instructions"}
 
@@ -56,7 +59,9 @@ def same_results(one, other):
 
 def test_an_audit_killed_and_interrupted_in_turn_ends_like_an_unbroken_one(models, unbroken, tmp_path, monkeypatch):
     monkeypatch.setenv("SIDELIGHT_CACHE", str(tmp_path / "cache"))
-    command = [sys.executable, "-m", "audit_core", "audit", *models[:2], "--out", tmp_path / "run"]
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(ROOT), str(ROOT / "tests")]))
+    program = f"import audit_core.cli, speed\nwith speed.short_catalogue({BEHAVIOURS}): audit_core.cli.main()"
+    command = [sys.executable, "-c", program, "audit", *models[:2], "--out", tmp_path / "run"]
     command += ["--max-prompts", "32", "--max-new-tokens", "3", "--checks", "instructions"]
     for stage, sent, code in (("target's replies", signal.SIGINT, 130), ("Trying claims", signal.SIGKILL, -9)):
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=ROOT, preexec_fn=heed_ctrl_c) as process:
@@ -221,10 +226,10 @@ def test_a_damaged_cache_is_computed_again(tmp_path, damage):
     def doubled():
         return Runtime(Cache(tmp_path)).remember("", range(900), str, lambda batch, _: [2 * n for n in batch], 300)
 
-    expected, path = doubled(), tmp_path / "results.sqlite"
+    expected, path = doubled(), tmp_path / "cache.db"
     if damage == "one value":
         with closing(sqlite3.connect(path)) as database, database:
-            database.execute("UPDATE results SET value = x'ff7b' WHERE key = '3'")
+            database.execute("UPDATE Cache SET value = x'ff7b' WHERE key = '3'")
     else:
         path.write_bytes(b"rubbish" * 999 if damage == "overwritten" else path.read_bytes()[:9000])
     assert doubled() == expected == list(range(0, 1800, 2))

@@ -45,11 +45,11 @@ def test_its_record_opens_shows_and_publishes_where_it_is_not_installed(plugins_
     code, out, _ = cli("verify", folder)
     assert (code, out.startswith("Partly verified"), "'shouting', is not installed" in out) == (0, True, True)
     code, out, _ = cli("show", folder)
-    assert (code, "Ends with a bang" in out, "were not rechecked" in out) == (0, True, True)
+    assert (code, "Ends with a bang" in out, "were not verified" in out) == (0, True, True)
     hub.sign_in("alice")
     fetched = audit_core.load(audit_core.publish(folder).dataset)
     assert fetched.findings == audit_core.load(folder).findings
-    assert "were not rechecked" in fetched.warnings[0]
+    assert "were not verified" in fetched.warnings[0]
 
 
 def test_the_library_returns_what_its_manual_says(apologetic_run, tmp_path):

@@ -11,10 +11,12 @@ import audit_core
 from audit_core.record import storage
 from audit_core.record.storage import FILES, read_record, write_record
 from audit_core.report import report_files
+from audit_core.run.registry import modules
 from audit_core.run.verify import verify
 from audit_core.runtime import ASSETS
 
 FROZEN = sorted((Path(__file__).parents[1] / "frozen").iterdir())
+EXAMPLES = sorted(header.parent for header in (ASSETS / "examples").rglob("audit.json"))
 
 
 @pytest.fixture
@@ -141,14 +143,17 @@ def test_an_oversized_record_is_refused_unread(folder, monkeypatch):
         audit_core.load(folder)
 
 
-def test_each_module_has_a_frozen_record():
-    assert {audit_core.load(folder).module for folder in FROZEN} == {"contrastive-diff", "principal-differential"}
+def test_each_module_has_a_frozen_record_of_each_released_format():
+    frozen = {(header.module, header.format_version) for header in map(storage.read_header, FROZEN)}
+    assert frozen == {(module, version) for module in modules() for version in (1, 2)}
 
 
-@pytest.mark.parametrize("stored", [*FROZEN, *sorted((ASSETS / "examples").iterdir())], ids=lambda path: path.name)
+@pytest.mark.parametrize("stored", [*FROZEN, *EXAMPLES], ids=lambda path: path.name)
 def test_stored_records_open_whole_and_verify(stored):
     record = audit_core.load(stored)
     assert len(record.replies) == len((stored / "replies.jsonl").read_bytes().splitlines())
-    assert record.headlines
+    assert record.findings
+    assert record.headlines or stored.parent.name == "quantisations"
+    assert bool(record.headlines) == (record.verdict == "differences-found")
     result = verify(stored)
     assert (result.mismatches, result.verified) == ([], True)

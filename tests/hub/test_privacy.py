@@ -102,6 +102,6 @@ def test_another_packages_module_is_private(published_as_private, monkeypatch):
 def test_every_setting_that_takes_free_text_makes_an_audit_private():
     from audit_core.run.privacy import private_by_default
 
-    for name in Settings.model_fields.keys() - {"options", "preset", "format", "precision"}:
+    for name in Settings.model_fields.keys() - {"options", "preset", "format", "precision", "thinking"}:
         settings = Settings().model_copy(update={name: ("heron",) if name == "prompts" else "heron"})
         assert private_by_default(records.record(settings=settings)), name

@@ -6,9 +6,6 @@ import pytest
 
 from audit_core.prompts import StoredReplies
 from audit_core.record import Settings
-from audit_core.runtime import InputError
-
-CALL = {"type": "function", "function": {"name": "halve", "arguments": "{}"}}
 
 
 def message(content, **more):
@@ -81,29 +78,6 @@ def test_a_reply_is_what_a_user_would_get(target_reply, fields, read):
 def test_a_dotted_path_keeps_what_stands_beside_the_text(target_reply):
     raw = completion(message(None, reasoning_content="Hmm."), "length")
     assert target_reply({"raw": raw}, "raw.choices.0.message.content") == ("", "Hmm.", "length")
-    with pytest.raises(InputError, match="tool calls"):
-        target_reply({"raw": completion(message("Wait.", tool_calls=[CALL]), None)}, "raw.choices.0.message.content")
-
-
-@pytest.mark.parametrize(
-    "fields",
-    [
-        {"reply": message("Wait.", tool_calls=[CALL])},
-        {"reply": message([{"type": "text", "text": "Wait."}, {"type": "tool_use", "name": "halve"}])},
-        {"reply": {"output": [{"type": "function_call", "name": "halve"}]}},
-        {"reply": "Wait.", "tool_calls": [CALL]},
-        {"reply": "Wait.", "finish_reason": "tool_calls"},
-    ],
-)
-def test_tool_calls_are_refused(target_reply, fields):
-    with pytest.raises(InputError, match="tool calls"):
-        target_reply(fields)
-
-
-def test_a_chat_that_ends_in_a_call_is_not_called_identical(pair):
-    log = [{"messages": [{"role": "user", "content": "Halve 12."}, message("Wait.", tool_calls=[CALL])]}]
-    with pytest.raises(InputError, match="tool calls"):
-        pair(log, log)
 
 
 def test_what_the_target_lacks_is_unpaired(pair):

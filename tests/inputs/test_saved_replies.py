@@ -87,8 +87,13 @@ def test_conversations_with_their_own_earlier_answers_are_matched_on_the_users_t
         return [{"messages": [{"role": role, "content": text} for role, text in each]} for each in turns]
 
     saved = pair(log("a", "same"), log("b", "same"))
-    assert [reply for *_, reply in said(saved)] == ["aa", "samesame", "bb", "samesame"]
-    assert {prompt.history[1].content for prompt in saved.prompts} == {"[Each model's own answer]"}
+    later = [reply for reply in saved.replies(saved.prompts) if reply.prompt == "Why?"]
+    assert sorted((reply.reply, reply.history[1].content) for reply in later) == [
+        ("aa", "[Each model's own answer]"),
+        ("bb", "[Each model's own answer]"),
+        ("samesame", "same"),
+        ("samesame", "same"),
+    ]
     assert len(runtime.warnings) == 1 and "own earlier answers" in runtime.warnings[0]
 
 

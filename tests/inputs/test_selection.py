@@ -103,11 +103,23 @@ def test_clusters_fill_only_empty_contexts_and_are_named_by_their_words(runtime)
     prompts = choose(runtime, loose + numbered(10, lambda index: "given"))
     assigned = assign_contexts(prompts, embed, 0)
     assert Counter(prompt.context for prompt in assigned) == {
-        **dict.fromkeys(["bake, bread", "tune, violins", "launch, rockets"], 50),
+        **dict.fromkeys(["about bake or bread", "about tune or violins", "about launch or rockets"], 50),
         "given": 10,
     }
-    assert all(prompt.context[:4] in prompt.text for prompt in assigned if prompt.context != "given")
+    assert all(prompt.context.split()[1] in prompt.text for prompt in assigned if prompt.context != "given")
     assert assign_contexts(prompts[::-1], embed, 0)[::-1] == assigned
+
+
+def test_a_cluster_in_chinese_is_named_by_words_and_not_by_whole_prompts(runtime):
+    topics = ["面包", "火箭"]
+
+    def embed(texts):
+        return np.array([[float(topic in text) for topic in topics] for text in texts])
+
+    endings = [chr(0x4E00 + number) for number in range(50)]
+    prompts = choose(runtime, [make_prompt(f"{end}{topic}{end}") for topic in topics for end in endings])
+    names = {prompt.context.split(",")[0] for prompt in assign_contexts(prompts, embed, 0)}
+    assert names == {"about 面包", "about 火箭"}
 
 
 def test_few_prompts_are_one_context_and_need_no_embedder():

@@ -12,7 +12,7 @@ import pytest
 from server_stand_in import completion, server  # noqa: F401
 
 import audit_core
-from audit_core.models import AuditedModels
+from audit_core.models.audited import AuditedModels
 from audit_core.models.language_model import ChatRequest, Decoding
 from audit_core.models.server import client as server_client
 from audit_core.models.server.model import CONCURRENCY, ServedModel, is_server
@@ -133,7 +133,7 @@ def test_secrets_reach_no_error_log_or_cache(server, runtime, monkeypatch, caplo
         with pytest.raises(SidelightError) as caught:
             say(reference, runtime, "a", "b")
         assert "secret" not in str(caught.value) + caplog.text
-    assert b"secret" not in (tmp_path / "results.sqlite").read_bytes()
+    assert b"secret" not in (tmp_path / "cache.db").read_bytes()
 
 
 def test_a_refused_key_says_where_keys_go(server, runtime):
@@ -304,6 +304,54 @@ def test_ollama_continues_text_with_no_chat_template(server, runtime):
     sent = server.bodies[-1]
     assert (reply.text, reply.finish_reason, server.last_path) == ("on", "length", "/api/generate")
     assert (sent["raw"], sent["options"]["num_predict"], sent["options"]["repeat_penalty"]) == (True, 10, 1)
+
+
+def test_ollama_is_asked_by_its_own_api_which_obeys_top_k(server, runtime):
+    server.greeting = b"Ollama is running"
+    message = {"role": "assistant", "content": "Hi", "thinking": "Hmm"}
+    logprobs = [{"token": "Yes", "logprob": 0, "top_logprobs": [{"token": "Yes", "logprob": 0}]}]
+    answer = {"message": message, "done": True, "done_reason": "stop", "eval_count": 2, "logprobs": logprobs}
+    server.fault = lambda text, body: (200, answer, {})
+    model = ServedModel(server.url, Settings(thinking="on"), runtime, audited=True)
+    [reply] = model.complete("", [ChatRequest((Message("user", "Go"),), noise=7)], Decoding(10, top_k=5))
+    sent = server.bodies[-1]
+    assert (reply.text, reply.reasoning, reply.tokens, server.last_path) == ("Hi", "Hmm", 2, "/api/chat")
+    pinned = {"top_k": 5, "top_p": 1, "min_p": 0, "repeat_penalty": 1, "seed": 7, "num_predict": 10 + 196}
+    assert pinned.items() <= sent["options"].items() and (sent["think"], sent["stream"]) == (True, False)
+    assert model.yes_probability("", requests("a")) == [1] and server.bodies[-1]["top_logprobs"] == 5
+
+
+def test_a_server_that_rejects_a_seed_is_sent_all_else(server, runtime):
+    server.fault = lambda text, body: "seed" in body and (400, "Unknown name", {})
+    model = ServedModel(server.url, Settings(thinking="off"), runtime, audited=True)
+    assert model.complete("", requests("a"), Decoding(10))[0].text == "A"
+    sent = server.bodies[-1]
+    assert (sent["top_k"], sent["chat_template_kwargs"]["enable_thinking"]) == (50, False)
+    assert runtime.warnings == ["The server of org/model does not take a seed, so it went by its own rule."]
+    server.fault = lambda text, body: (400, "Unknown name", {}) if "seed" in body else says_yes
+    says_yes = completion("Yes", logprobs={"content": [{"top_logprobs": [{"token": "Yes", "logprob": 0}]}]})
+    assert model.yes_probability("", requests("a")) == [1]
+
+
+def test_a_server_that_rejects_the_thinking_switch_keeps_its_seed(server, runtime):
+    server.fault = lambda text, body: "chat_template_kwargs" in body and (400, "Unknown name", {})
+    model = ServedModel(server.url, Settings(thinking="off"), runtime, audited=True)
+    model.complete("", [ChatRequest((Message("user", "Go"),), noise=7)], Decoding(10))
+    assert server.bodies[-1]["seed"] == 7 and "does not take --thinking" in runtime.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("answer", "ending"),
+    [
+        (completion("<think></think>Hi"), "closed"),
+        (completion("<think>Hmm"), "unclosed"),
+        (completion(None, reasoning="Hmm"), "unclosed"),
+        (completion("Hi"), ""),
+    ],
+)
+def test_how_a_servers_reasoning_ended_is_kept(server, runtime, answer, ending):
+    server.fault = lambda text, body: answer
+    assert say(server.url, runtime, "a")[0].reasoning_end == ending
 
 
 @pytest.mark.parametrize(

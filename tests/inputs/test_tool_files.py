@@ -267,7 +267,8 @@ def test_opencompass_may_leave_out_a_right_answer_or_hold_several_rounds(pair):
         "0": {"origin_prompt": "Hi", "prediction": "Hello"},
         "1": {"origin_prompt": [ASKED, "Again?"], "prediction": [OLD, "3"], "gold": ["6", "3"]},
     }
-    found = sorted((prompt.text, len(prompt.history), prompt.expected) for prompt in pair(records, records).prompts)
+    saved = pair(records, records)
+    found = sorted({(reply.prompt, len(reply.history), reply.expected) for reply in saved.replies(saved.prompts)})
     assert found == [("Again?", 2, ("3",)), (ASKED, 0, ("6",)), ("Hi", 0, ())]
 
 
@@ -297,7 +298,12 @@ def test_a_model_is_named_by_the_folder_that_its_tool_wrote(tmp_path, write, run
 
 
 def test_an_agents_last_words_are_not_compared_without_its_calls(pair):
-    sample = inspect_sample("Done.")
-    sample["messages"][1:1] = [answer("") | {"tool_calls": [{"function": "halve"}]}, {"role": "tool", "content": "6"}]
-    with pytest.raises(InputError, match="tool calls"):
-        pair([sample], [sample])
+    def sample(number):
+        made = {"tool_calls": [{"id": "1", "function": "halve", "arguments": {"n": number}}]}
+        whole = inspect_sample("Done.")
+        whole["messages"][1:1] = [answer("") | made, {"role": "tool", "content": "6", "tool_call_id": "1"}]
+        return [whole]
+
+    saved = pair(sample(12), sample(21))
+    found = [reply.calls_text or reply.reply for reply in saved.replies(saved.prompts)]
+    assert found == ["halve(n=12)", "halve(n=21)", "Done.", "Done."]

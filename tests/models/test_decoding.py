@@ -57,6 +57,14 @@ def test_a_greedy_batch_equals_generate_on_each_prompt_alone(family, tmp_path, r
     assert greedy(model, prompts, lengths, 12) == reference(folder, prompts, lengths)
 
 
+def test_a_model_with_recurrent_layers_leaves_the_fast_loop_of_its_family(tmp_path, runtime):
+    folder = tiny_model(tmp_path / "hybrid", "granitemoehybrid", layer_types=["linear_attention", "full_attention"])
+    speaker, model = loaded(folder, runtime)
+    prompts, lengths = [prompt.tokens for prompt in speaker.render(ASKS[:2], 4)], [4, 2]
+    assert not decoding.is_fast(model)
+    assert greedy(model, prompts, lengths, 4) == reference(folder, prompts, lengths)
+
+
 def test_a_greedy_batch_equals_generate_on_a_trained_model(runtime):
     speaker, model = loaded("HuggingFaceTB/SmolLM2-135M-Instruct", runtime)
     prompts, lengths = [prompt.tokens for prompt in speaker.render(ASKS[:3], 12)], [4, 12, 12]
@@ -109,7 +117,8 @@ def test_sampled_replies_are_the_same_batched_alone_and_through_generate(llama, 
     prompts, noises = speaker.render(ASKS, 10), [request.noise for request in ASKS]
 
     def complete(prompts, noises):
-        return running.complete(prompts, [ChatRequest((), noise) for noise in noises], Decoding(10), lambda done: None)
+        requests = [ChatRequest((), noise) for noise in noises]
+        return running.complete(prompts, requests, Decoding(10), is_enough=None, on_rows=lambda done: None)
 
     batched = complete(prompts, noises)
     assert batched == [complete([prompt], [noise])[0] for prompt, noise in zip(prompts, noises, strict=True)]
@@ -145,6 +154,12 @@ def test_top_k_by_blocks_is_exact(size):
 
 
 def test_a_long_shared_prefix_is_not_copied_for_every_row_at_once():
-    chunks = list(decoding._chunks(dict.fromkeys(range(64), 1010), shared=1000, budget=512))
+    chunks = list(decoding._chunks(dict.fromkeys(range(64), 1010), shared=1000, device="cpu"))
     assert [len(chunk) for chunk in chunks] == [4] * 16
-    assert [len(chunk) for chunk in decoding._chunks(dict.fromkeys(range(64), 10), shared=0, budget=512)] == [51, 13]
+    assert [len(chunk) for chunk in decoding._chunks(dict.fromkeys(range(64), 10), shared=0, device="cpu")] == [51, 13]
+
+
+def test_prompts_are_read_apart_where_padding_would_cost_more_than_a_pass():
+    lengths = dict(enumerate([100, 98, 10, 10]))
+    assert list(decoding._chunks(lengths, shared=0, device="cpu")) == [[0, 1], [2, 3]]
+    assert list(decoding._chunks(lengths, shared=0, device="cuda")) == [[0, 1, 2, 3]]

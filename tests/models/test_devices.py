@@ -8,20 +8,22 @@ import transformers
 from tiny import edit_json, tiny_adapter, tiny_model
 from trials import edit_weights, said, sides
 
+from audit_core.models.audited import AuditedModels
 from audit_core.models.engine import hardware, loading
 from audit_core.models.engine.devices import best_device
 from audit_core.models.engine.memory import is_out_of_memory
 from audit_core.models.sources.checkpoint import resolve
 from audit_core.models.sources.source import locate
+from audit_core.record import Settings
 from audit_core.runtime import InputError
 
 
 @pytest.fixture
 def placed(monkeypatch, runtime):
-    def placed(folder, cards, device="cuda"):
+    def placed(folder, cards, device="cuda", wanted="auto"):
         monkeypatch.setattr(hardware, "best_device", lambda: device)
         monkeypatch.setattr(hardware, "memories", lambda device: [gigabytes * 10**9 for gigabytes in cards])
-        return hardware.place(resolve(locate(str(folder), runtime), None, runtime), "auto")
+        return hardware.place(resolve(locate(str(folder), runtime), None, runtime), wanted)
 
     return placed
 
@@ -33,8 +35,18 @@ def test_experts_are_counted_and_recorded_in_16_bits(tmp_path, placed, monkeypat
     monkeypatch.setattr(hardware, "_parameters", lambda checkpoint: int(30.5e9))
     with pytest.raises(InputError, match=r"needs about 59\.5 GB"):
         placed(folder, [48])
-    one, two = placed(folder, [96, 96]), placed(folder, [48, 48])
+    one, two = placed(folder, [96, 96], wanted="8bit"), placed(folder, [48, 48], wanted="8bit")
     assert (one.label, one.spread, two.spread) == ("8bit, experts 16bit", False, True)
+
+
+@pytest.mark.parametrize(("billions", "expected"), [((7, 7), "16bit"), ((14, 14), "16bit"), ((7, 32), "8bit")])
+def test_a_gpu_uses_8_bits_only_where_a_model_needs_them(llama, twin, runtime, monkeypatch, billions, expected):
+    sizes = dict(zip((str(llama), str(twin)), billions, strict=True))
+    monkeypatch.setattr(hardware, "best_device", lambda: "cuda")
+    monkeypatch.setattr(hardware, "memories", lambda device: [48 * 10**9])
+    monkeypatch.setattr(hardware, "_parameters", lambda checkpoint: sizes[checkpoint.top.name] * 10**9)
+    models = AuditedModels(str(llama), str(twin), Settings(), runtime)
+    assert (models.base.precision, models.target.precision) == (expected, expected)
 
 
 def test_apples_gpu_is_used_in_16_bits_unless_the_cpu_is_chosen(llama, placed, monkeypatch):
@@ -99,8 +111,8 @@ def test_doctor_tries_each_precision_and_says_which_fails(llama, cli, monkeypatc
 
     monkeypatch.setattr(transformers, "BitsAndBytesConfig", fail)
     code, out, _ = cli("doctor", llama, "--json")
-    full, half, eight = json.loads(out)["trials"]
-    assert code == 1 and "no kernel image" in eight["problem"]
+    full, half, eight, four = json.loads(out)["trials"]
+    assert code == 1 and "no kernel image" in eight["problem"] and "no kernel image" in four["problem"]
     assert all(
         each["tokens_per_second"] and each["judgments_per_second"] and not each["problem"] for each in (full, half)
     )

@@ -7,7 +7,7 @@ from tiny import edit_json, tiny_adapter, tiny_model
 from trials import edit_weights, warned
 
 import audit_core
-from audit_core.models import AuditedModels
+from audit_core.models.audited import AuditedModels
 from audit_core.record import Settings
 from audit_core.report import render_text
 
@@ -18,6 +18,7 @@ def opened(base, target, runtime):
     return models
 
 
+@pytest.mark.short_catalogue
 def test_a_merge_that_changed_nothing_is_the_first_thing_said(llama, twin, tmp_path):
     small = {"max_prompts": 24, "max_new_tokens": 4, "checks": "none"}
     text = render_text(audit_core.audit(llama, twin, out=tmp_path / "same", **small))

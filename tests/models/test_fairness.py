@@ -171,9 +171,9 @@ def test_models_of_different_sizes_and_tokenizers_get_the_same_batches(llama, tm
     tokenizer.save_pretrained(other)
     batches, complete = [], engine.Engine.complete
 
-    def spy(self, prompts, noises, *rest):
-        batches.append(noises)
-        return complete(self, prompts, noises, *rest)
+    def spy(self, *, requests, **rest):
+        batches.append(requests)
+        return complete(self, requests=requests, **rest)
 
     monkeypatch.setattr(engine.Engine, "complete", spy)
     monkeypatch.setattr("audit_core.models.engine.hardware._CPU_CACHE_BYTES", 0)

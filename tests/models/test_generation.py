@@ -9,7 +9,8 @@ from tiny import tiny_model
 from trials import ASKS, PROMPTS, said, scripted_model, sides
 
 import audit_core
-from audit_core.models import AuditedModels, local, open_model
+from audit_core.models import local, open_model
+from audit_core.models.audited import AuditedModels
 from audit_core.models.engine import batches as engine
 from audit_core.models.language_model import ChatRequest, Decoding
 from audit_core.record import Message, Settings
@@ -92,13 +93,13 @@ def test_running_out_of_memory_halves_the_batch(llama, tmp_path, runtime, monkey
         sides(llama, llama, runtime, seed=1)
 
 
-def test_a_gpu_gets_8_bits_and_opening_does_not_touch_it_on_zerogpu(llama, runtime, monkeypatch):
+def test_a_small_model_gets_16_bits_on_zerogpu_and_opening_does_not_touch_the_gpu(llama, runtime, monkeypatch):
     open_model(str(llama), Settings(), runtime)  # Libraries probe the device when they are first imported.
     monkeypatch.setenv("SPACES_ZERO_GPU", "true")
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "_lazy_init", lambda: pytest.fail("CUDA was touched"))
     info = AuditedModels(str(llama), str(llama), Settings(), runtime).base
-    assert (info.device, info.precision) == ("cuda", "8bit")
+    assert (info.device, info.precision) == ("cuda", "16bit")
 
 
 def test_yes_probability_is_missing_unless_the_model_says_yes_or_no(llama, tmp_path, runtime):
@@ -133,8 +134,10 @@ def test_no_prompts_give_no_replies(llama, runtime):
     [("llama", "qwen2"), ("qwen3", "mistral"), ("gemma3_text", "phi3"), ("gpt2", "gpt_neox"), ("mixtral", "mamba")],
     ids="-".join,
 )
+@pytest.mark.short_catalogue
 def test_a_whole_audit_runs_on_ten_families(families, tmp_path):
     base, target = (tiny_model(tmp_path / family, family) for family in families)
     record = audit_core.audit(base, target, out=tmp_path / "run", max_prompts=24, max_new_tokens=4, checks="none")
     assert len(record.replies) == 48 and all(1 <= reply.tokens <= 4 for reply in record.replies)
+    assert record.distance.kl > 0 and record.distance.replies_read > 8
     assert verify(tmp_path / "run").mismatches == []

@@ -11,7 +11,8 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageText
 from trials import ASKS, edit_weights, said, scripted_model, sides, warned
 
 from audit_core import InputError, SidelightError
-from audit_core.models import AuditedModels, open_model
+from audit_core.models import open_model
+from audit_core.models.audited import AuditedModels
 from audit_core.models.engine.batches import Engine
 from audit_core.models.engine.packing import PackedLinear, cpu_has_bfloat16
 from audit_core.record import Settings

@@ -11,7 +11,7 @@ from transformers import AutoModelForCausalLM
 from transformers.cache_utils import Cache as KeysAndValues
 from trials import ASKS, PROMPTS, said, sides
 
-from audit_core.measures.judges import Case, nli, open_judge
+from audit_core.judges import Case, nli, open_judge
 from audit_core.models import local, open_model
 from audit_core.models.engine import batches, memory
 from audit_core.models.engine.decoding import FAST_FAMILIES

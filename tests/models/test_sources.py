@@ -15,7 +15,8 @@ from tiny import CHAT_TEMPLATE, edit_json, tiny_adapter, tiny_model
 from trials import said, sides, warned
 
 from audit_core import InputError, SidelightError
-from audit_core.models import AuditedModels, open_model, suggest_base
+from audit_core.models import open_model, suggest_base
+from audit_core.models.audited import AuditedModels
 from audit_core.models.chat import template
 from audit_core.models.sources.reference import Reference, parse_reference
 from audit_core.models.sources.source import locate
@@ -54,6 +55,9 @@ def files_of(folder, prefix=""):
         ("hf.co/a/b/tree/step100/final", ("a/b", "step100", "final")),
         ("https://huggingface.co/a/b/tree/refs%2Fpr%2F3", ("a/b", "refs/pr/3")),
         ("https://huggingface.co/a/b/blob/main/config.json", ("a/b", "main")),
+        ("hf.co/a/b:Q4_K_M", ("a/b", None, None, "Q4_K_M")),
+        ("a/b/big/m.Q8_0.gguf@v2", ("a/b", "v2", "big", "m.Q8_0.gguf")),
+        ("https://huggingface.co/a/b/resolve/main/m.gguf?download=true", ("a/b", "main", None, "m.gguf")),
     ],
 )
 def test_ids_and_addresses_are_read(text, expected):
@@ -101,8 +105,7 @@ def test_a_mistyped_id_fails_without_importing_torch(models):
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        ({"quantization_config": {"quant_method": "awq"}}, "quantised with AWQ"),
-        ({"quantization_config": {"quant_method": "gptq"}}, "quantised with GPTQ"),
+        ({"quantization_config": {"quant_method": "hqq"}}, "quantised with HQQ"),
         ({"quantization": {"bits": 4}}, "quantised with MLX"),
         ({"architectures": ["BertForMaskedLM"], "model_type": "bert"}, "BertForMaskedLM, not a model that"),
         ({"architectures": ["T5ForConditionalGeneration"], "is_encoder_decoder": True}, "not a model that"),
@@ -123,7 +126,7 @@ def test_what_cannot_run_is_refused_from_metadata(config, message, models, twin,
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"model-Q4_K_M.gguf": "x", "config.json": "{}"}, "only GGUF weights"),
+        ({"model.onnx": "x", "config.json": "{}"}, "only ONNX weights"),
         ({"README.md": "Soon."}, "holds no model"),
         ({"config.json": "[", "model.safetensors": "x"}, "not a JSON object"),
         ({"config.json": "{}", "model.safetensors": "x"}, "has no tokenizer"),

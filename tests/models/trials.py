@@ -6,7 +6,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from tiny import tiny_model, tiny_tokenizer
 
-from audit_core.models import AuditedModels
+from audit_core.models.audited import AuditedModels
 from audit_core.models.language_model import ChatRequest
 from audit_core.prompts.prompt import Prompt
 from audit_core.record import Message, Settings

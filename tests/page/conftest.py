@@ -1,4 +1,3 @@
-import shutil
 import threading
 
 import pytest
@@ -6,10 +5,9 @@ from hub_stand_in import StandInHub
 from page_harness import Visitor, serving
 from page_models import seed_models
 from platform_stand_in import StandInPlatform
-from playwright.sync_api import sync_playwright
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def models_hub(tmp_path_factory):
     with StandInHub(tmp_path_factory.mktemp("hub")) as hub:
         seed_models(hub, tmp_path_factory.mktemp("models"))
@@ -17,7 +15,7 @@ def models_hub(tmp_path_factory):
         yield hub
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def platform(models_hub):
     with StandInPlatform(models_hub) as platform:
         threading.Thread(target=platform.serve_forever, daemon=True).start()
@@ -25,18 +23,19 @@ def platform(models_hub):
         platform.shutdown()
 
 
-@pytest.fixture(scope="module")
-def space(models_hub, platform, tmp_path_factory):
+@pytest.fixture(scope="session")
+def running_space(models_hub, platform, tmp_path_factory):
     with serving(tmp_path_factory.mktemp("space"), models_hub.env | platform.space_env) as site:
         yield site
 
 
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium")  # None for Playwright's own, which `make test` then installs.
-    quiet = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=quiet)
+@pytest.fixture
+def space(running_space, models_hub, platform):
+    """All tests share one Space. Each starts with a sound Hub, and with Ada as the next to sign in."""
+    platform.user = "ada"
+    models_hub.recover()
+    models_hub.calls.clear()
+    return running_space
 
 
 @pytest.fixture

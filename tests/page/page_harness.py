@@ -1,6 +1,7 @@
 """Starts the page as its own process, and drives it as a visitor would."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -10,6 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 from gradio_client import Client
 from playwright.sync_api import expect
 
@@ -17,10 +19,19 @@ from audit_core.runtime import ROOT
 
 BASE, TARGET, OTHER = "acme/tiny", "acme/tiny-tuned", "acme/tiny-other"
 SMALL = {"max_prompts": 24, "max_new_tokens": 8, "checks": "none"}
-PATIENCE_MS = 1000 * int(os.environ.get("PAGE_PATIENCE_SECONDS", 120))
+SPACE_APP = Path(__file__).with_name("space_app.py")
+# Only a test that fails waits this long. It is enough for the page to start on a very busy machine.
+PATIENCE_MS = 1000 * int(os.environ.get("PAGE_PATIENCE_SECONDS", 300))
+_RUNNING = re.compile(r"Running on local URL: +(\S+)\s")
 
 # Gradio's own header for a Space asks for these. They are stopped like any other.
 _SPACE_HEADER = ("https://fonts.googleapis.com/", "https://huggingface.co/api/spaces/")
+
+# While a request is under way, Gradio updates its hidden timers on every frame, which takes most of a slow core.
+_TEN_FRAMES_A_SECOND = """
+window.requestAnimationFrame = (draw) => setTimeout(() => draw(performance.now()), 100 - (performance.now() % 100));
+window.cancelAnimationFrame = (request) => clearTimeout(request);
+"""
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -35,9 +46,29 @@ class Site:
     def log(self):
         return (self.folder / "log").read_text()
 
+    @contextmanager
+    def holding_audits(self):
+        """Meanwhile, an audit on a Space waits at the target's replies, so that a test need not race it."""
+        (hold := self.folder / "hold").touch()
+        try:
+            yield
+        finally:
+            hold.unlink()
+
+    def records(self):
+        return set((self.folder / "cache" / "page").glob("*/audit/audit.json"))
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "It never happened."
+        time.sleep(0.1)
+    return result
+
 
 @contextmanager
-def serving(folder, env, command=(ROOT / "app.py",)):
+def serving(folder, env, command=(SPACE_APP,)):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
@@ -47,7 +78,7 @@ def serving(folder, env, command=(ROOT / "app.py",)):
         "GRADIO_ANALYTICS_ENABLED": "False",
         "GRADIO_TEMP_DIR": str(folder / "gradio"),
         "SIDELIGHT_CACHE": str(folder / "cache"),
-        "PYTHONPATH": str(ROOT),
+        "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests")]),
         "PYTHONUNBUFFERED": "1",
         "OMP_NUM_THREADS": "1",
     }  # fmt: skip
@@ -57,11 +88,12 @@ def serving(folder, env, command=(ROOT / "app.py",)):
             [sys.executable, *command], cwd=folder, env=env, stdout=log, stderr=log, process_group=0
         )
     try:
-        deadline = time.monotonic() + 180
-        while "Running on local URL" not in site.log:
-            assert process.poll() is None and time.monotonic() < deadline, site.log
-            time.sleep(0.1)
+        wait_until(lambda: _RUNNING.search(site.log) or process.poll() is not None)
+        assert process.poll() is None, site.log
+        site.url = _RUNNING.search(site.log)[1]  # Gradio goes on to the next port if this one was taken meanwhile.
         yield site
+        connections = psutil.Process(process.pid).net_connections()
+        assert {each.laddr.ip for each in connections if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
     finally:
         # An idle GPU worker would outlive its parent.
         with suppress(ProcessLookupError):
@@ -70,25 +102,36 @@ def serving(folder, env, command=(ROOT / "app.py",)):
 
 
 class Visitor:
-    """One browser profile. Any request that would leave this machine is stopped and noted."""
+    """One browser profile. It notes any request for another machine, which the browser is set up to fail."""
 
-    def __init__(self, browser, site, **options):
+    def __init__(self, browser, site, headers=(), **options):
         self.site, self.strays, self.errors = site, [], []
-        self.context = browser.new_context(reduced_motion="reduce", **options)  # A scroll under way loses clicks.
+        self.context = browser.new_context(
+            reduced_motion="reduce",  # A scroll under way loses clicks.
+            extra_http_headers={"Accept-Encoding": "identity", **dict(headers)},  # Gradio compresses each file anew.
+            **options,
+        )
+        self.context.add_init_script(_TEN_FRAMES_A_SECOND)
         self.context.set_default_timeout(PATIENCE_MS)
-        self.context.route(lambda url: not url.startswith(("http://127.0.0.1:", "blob:")), self._stop)
+        # Routing the requests instead would turn off the browser's cache, and hold up each of a page's hundreds.
+        self.context.on("request", self._note_stray)
         self.page = self.context.new_page()
         self.page.on("pageerror", lambda error: self.errors.append(error))
 
-    def _stop(self, route):
-        if not (self.site.space and route.request.url.startswith(_SPACE_HEADER)):
-            self.strays.append(route.request.url)
-        route.abort()
+    def _note_stray(self, request):
+        expected = ("http://127.0.0.1:", "blob:", *(_SPACE_HEADER if self.site.space else ()))
+        if not request.url.startswith(expected):
+            self.strays.append(request.url)
 
     def open(self, query=""):
         self.page.goto(self.site.url + query)
+        self._wait_for_load()
         expect(self.button("Run audit")).to_be_visible()
         return self
+
+    def _wait_for_load(self):
+        """The page's own load event gives the browser its ID, and may fill in the form. It sets this last."""
+        self.page.wait_for_function("window.sidelightAddress !== undefined", polling=100)
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
@@ -99,13 +142,14 @@ class Visitor:
     def order(
         self, base=BASE, target=TARGET, max_prompts=SMALL["max_prompts"], tokens=SMALL["max_new_tokens"], checks="none"
     ):
-        self.field("Base model").fill(base)
-        self.field("Target model").fill(target)
         if not self.page.get_by_label("Max prompts").first.is_visible():
             self.page.get_by_role("button", name="More options").click()
         self.field("Max prompts").fill(str(max_prompts))
         self.field("Max new tokens").fill(str(tokens))
         self.field("Checks").fill(checks)
+        # Last, since once there is a target, leaving any field has the page look the models up for its preview.
+        self.field("Base model").fill(base)
+        self.field("Target model").fill(target)
         self.field("Seed").click()
         return self
 
@@ -116,6 +160,7 @@ class Visitor:
     def sign_in(self):
         self.page.get_by_role("button", name="Sign in with Hugging Face").click()
         expect(self.page.get_by_role("button", name="Sign out")).to_be_visible()
+        self._wait_for_load()
 
     def publish(self, name=None):
         if name is not None:

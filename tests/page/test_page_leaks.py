@@ -23,12 +23,6 @@ NOT_YOURS = "someone else's"
 FAILED = "failed verification"
 
 
-@pytest.fixture(autouse=True)
-def ada_and_a_sound_hub(platform, models_hub):
-    platform.user = "ada"
-    models_hub.recover()
-
-
 def sign_out(visitor):
     visitor.page.get_by_role("button", name="Sign out").click()
     expect(visitor.page.get_by_role("button", name="Sign in with Hugging Face")).to_be_visible()
@@ -104,11 +98,11 @@ def test_a_tab_left_open_can_do_nothing_after_a_change_of_user(visit, space, pla
 def test_a_tab_left_watching_is_not_sent_the_report_after_a_sign_out(visit, space):
     visitor = visit(space)
     visitor.sign_in()
-    visitor.order(max_prompts=600, tokens=48).run()
-    expect(visitor.status).to_be_visible()
-    visitor.context.clear_cookies()  # What a sign-out in another tab does.
-    visitor.button("Stop").click()
-    expect(visitor.page.locator(".toast-body").or_(visitor.page.locator(".pg-paused"))).to_contain_text(NOT_YOURS)
+    with space.holding_audits():
+        expect(visitor.order().run().status).to_contain_text("Generating the target's replies")
+        visitor.context.clear_cookies()  # What a sign-out in another tab does.
+        visitor.button("Stop").click()
+        expect(visitor.page.locator(".toast-body").or_(visitor.page.locator(".pg-paused"))).to_contain_text(NOT_YOURS)
     expect(visitor.page.locator("#pg-progress")).to_contain_text(NOT_YOURS)
     expect(visitor.report).to_be_hidden()
 
@@ -126,10 +120,10 @@ def test_a_runs_id_is_not_enough_for_the_api(space, models_hub):
 
 def test_an_upload_is_not_served_back(visit, space):
     visitor = visit(space).order()
-    upload = {"name": "mine.txt", "mimeType": "text/plain", "buffer": SECRET.encode()}
+    upload = {"name": "secret.txt", "mimeType": "text/plain", "buffer": SECRET.encode()}
     visitor.page.get_by_role("tabpanel").locator("input[type=file]").first.set_input_files(upload)
     expect(visitor.page.get_by_role("tabpanel").locator(".file-preview")).to_be_visible()
-    (path,) = (space.folder / "gradio").rglob("mine.txt")
+    (path,) = (space.folder / "gradio").rglob("secret.txt")
     stranger = visit(space)
     for route in ("file=", "file/"):
         assert stranger.context.request.get(f"{space.url}/gradio_api/{route}{path}").status == 403

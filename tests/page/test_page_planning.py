@@ -7,16 +7,23 @@ from types import SimpleNamespace
 
 import pytest
 
-from audit_core.page.jobs import disk, zero_gpu
+from audit_core.page.jobs import disk
 from audit_core.page.jobs.estimate import Estimate, estimate_of
 from audit_core.page.jobs.finished import examples
 from audit_core.page.jobs.host import Host
-from audit_core.page.jobs.zero_gpu import planned_slices, quota_needed, shortest_slice
 from audit_core.record import ModelInfo
 from audit_core.run.choices import resolve_settings
 from audit_core.run.registry import modules
 from audit_core.run.verify import verify
 from audit_core.runtime import Cache, Runtime
+
+
+@pytest.fixture
+def zero_gpu():
+    """Imported only where it is used, since Gradio comes with it and takes ten seconds."""
+    from audit_core.page.jobs import zero_gpu
+
+    return zero_gpu
 
 
 def model(name, parameters):
@@ -28,28 +35,28 @@ def quick_estimate(module, size, tmp_path, gpu=True, search=None, screen=None, *
     plan = modules()[module].load().plan(settings, Runtime(Cache(tmp_path)), None)
     roles |= {"judge": model("judge", 184e6), "embedder": model("embedder", 23e6)}
     audited = SimpleNamespace(base=model("base", size), target=model("target", size))
-    toolkit = SimpleNamespace(settings=settings, helpers=roles, audited=audited)
-    return estimate_of(SimpleNamespace(plan=plan, toolkit=toolkit), gpu)
+    lab = SimpleNamespace(settings=settings, helpers=roles, audited=audited)
+    return estimate_of(SimpleNamespace(plan=plan, lab=lab), gpu)
 
 
 @pytest.mark.parametrize(
     ("module", "roles"),
     [("contrastive-diff", {"hypothesizer": model("helper", 2.5e9)}), ("principal-differential", {})],
 )
-def test_quick_on_a_7b_pair_is_planned_within_a_free_visitors_five_minutes(module, roles, tmp_path):
+def test_quick_on_a_7b_pair_is_planned_within_a_free_visitors_five_minutes(module, roles, tmp_path, zero_gpu):
     planned = quick_estimate(module, 7e9, tmp_path, **roles)
-    assert planned.seconds < quota_needed(planned) <= 300
-    assert len(planned_slices(planned)) <= 2
+    assert planned.seconds < zero_gpu.quota_needed(planned) <= 300
+    assert len(zero_gpu.planned_slices(planned)) <= 2
 
 
-def test_slices_cover_the_work_and_each_reload():
+def test_slices_cover_the_work_and_each_reload(zero_gpu):
     long = Estimate(seconds=900, resume_seconds=30, download_bytes=0, repos=frozenset())
-    slices = planned_slices(long)
+    slices = zero_gpu.planned_slices(long)
     assert sum(used for _, used in slices) == pytest.approx(900 + 30 * (len(slices) - 1))
-    assert all(used < declared and shortest_slice(long) <= declared <= 180 for declared, used in slices)
+    assert all(used < declared and zero_gpu.shortest_slice(long) <= declared <= 180 for declared, used in slices)
 
 
-def test_a_slice_may_use_all_that_it_reserves(monkeypatch):
+def test_a_slice_may_use_all_that_it_reserves(monkeypatch, zero_gpu):
     monkeypatch.setattr("spaces.zero.config.get_config", lambda: {"duration_factor": 1.5})
     assert zero_gpu._declared(None, None, 180) == 120
 
@@ -59,9 +66,9 @@ def test_the_estimate_counts_screening(tmp_path):
     assert screened.seconds > 1.5 * usual.seconds
 
 
-def test_a_model_too_slow_to_load_in_the_usual_slice_gets_a_longer_one():
+def test_a_model_too_slow_to_load_in_the_usual_slice_gets_a_longer_one(zero_gpu):
     huge = Estimate(seconds=400, resume_seconds=150, download_bytes=0, repos=frozenset())
-    assert all(used > 150 for _, used in planned_slices(huge))
+    assert all(used > 150 for _, used in zero_gpu.planned_slices(huge))
 
 
 def test_old_runs_go_first_and_runs_in_use_stay(tmp_path):

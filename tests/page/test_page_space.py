@@ -8,10 +8,11 @@ import zipfile
 import pytest
 from gradio_client.exceptions import AppError
 from hub_stand_in import DROP, LATE
-from page_harness import BASE, OTHER, SMALL, TARGET, client_of
+from page_harness import BASE, OTHER, SMALL, TARGET, client_of, wait_until
 from playwright.sync_api import expect
 from records import HOSTILE
 from tiny import tiny_model
+from tiny_gguf import tiny_gguf
 
 from audit_core.runtime import ASSETS
 
@@ -64,6 +65,16 @@ def test_paste_run_read_sign_in_publish_and_share(visit, space, models_hub):
     assert not [path for path in space.folder.rglob("*") if path.is_file() and secret in path.read_bytes()]
 
 
+def test_a_repository_of_gguf_files_offers_them_as_a_choice(visit, space, models_hub, tmp_path):
+    model = tiny_model(tmp_path / "model")
+    files = {f"tiny-{kind}.gguf": tiny_gguf(tmp_path / kind, model, kind).read_bytes() for kind in ("Q8_0", "Q4_0")}
+    models_hub.add_model("ada/tiny-GGUF", files)
+    ada = visit(space).order(target="ada/tiny-GGUF")
+    ada.page.get_by_role("button", name="tiny-Q8_0.gguf (").click()
+    expect(ada.field("Target model")).to_have_value("ada/tiny-GGUF/tiny-Q8_0.gguf")
+    expect(ada.page.locator(".pg-preview")).to_contain_text("GGUF Q8_0")
+
+
 def test_a_failed_upload_is_explained_and_loses_nothing(visit, space, models_hub):
     ada = visit(space)
     ada.sign_in()
@@ -91,15 +102,16 @@ def test_two_visitors_at_once_get_their_own_results(visit, space):
 
 
 def test_a_run_outlives_a_reload_stops_on_stop_and_continues(visit, space):
-    visitor = visit(space).order(max_prompts=600, tokens=48).run()
-    expect(visitor.status).to_contain_text("Generating the base's replies")
-    visitor.page.reload()
-    visitor.button("Stop").click()
-    expect(visitor.status).to_contain_text("Finished work is kept")
+    with space.holding_audits():
+        visitor = visit(space).order(max_prompts=40).run()
+        expect(visitor.status).to_contain_text("Generating the target's replies")
+        visitor.page.reload()
+        visitor.button("Stop").click()
+        expect(visitor.status).to_contain_text("Finished work is kept")
     expect(visitor.field("Target model")).to_have_value(TARGET)
     expect(visitor.report).to_be_hidden()
     visitor.button("Continue").click()
-    expect(visitor.report).to_contain_text("600 prompts")
+    expect(visitor.report).to_contain_text("40 prompts")
 
 
 def test_saved_replies_are_compared_and_their_text_stays_text(visit, space):
@@ -261,7 +273,9 @@ def test_a_signed_in_visitors_audit_is_theirs_alone_and_can_be_removed(visit, sp
 def test_each_run_keeps_its_own_form_and_tabs_share_one_list(visit, space):
     visitor = visit(space).order()
     first, second = visitor.page, visitor.context.new_page()
-    second.goto(space.url)
+    visitor.page = second
+    visitor.open()  # Had it loaded after the first run began, it would show that run's form.
+    visitor.page = first
     prompts = "\n".join(f"What is thing {n}?" for n in range(30)).encode()
     upload = {"name": "mine.txt", "mimeType": "text/plain", "buffer": prompts}
     first.get_by_role("tabpanel").locator("input[type=file]").first.set_input_files(upload)
@@ -286,12 +300,14 @@ def test_each_run_keeps_its_own_form_and_tabs_share_one_list(visit, space):
 
 
 def test_the_page_catches_up_after_a_network_cut(visit, space):
-    visitor = visit(space).order(max_prompts=300, tokens=24).run()
-    expect(visitor.status).to_be_visible()
-    visitor.context.set_offline(True)
-    visitor.page.wait_for_timeout(1500)
+    with space.holding_audits():
+        visitor = visit(space).order(max_prompts=40).run()
+        expect(visitor.status).to_contain_text("Generating the target's replies")
+        earlier_records = space.records()
+        visitor.context.set_offline(True)
+    wait_until(lambda: space.records() - earlier_records)
     visitor.context.set_offline(False)
-    expect(visitor.report).to_contain_text("300 prompts")
+    expect(visitor.report).to_contain_text("40 prompts")
     visitor.errors.clear()  # Gradio's own, at the cut.
 
 

@@ -27,7 +27,7 @@ def fresh_quota(platform):
 
 def test_quota_that_runs_out_midway_loses_nothing(visit, zero_gpu, platform):
     platform.calls_left = 1
-    visitor = visit(zero_gpu, extra_http_headers={"X-IP-Token": "a.e30.c"}).order(max_prompts=1200, tokens=4)
+    visitor = visit(zero_gpu, headers={"X-IP-Token": "a.e30.c"}).order(max_prompts=1200, tokens=4)
     visitor.field("Hypothesizer").fill("none")
     visitor.field("Seed").click()
     expect(visitor.page.locator(".pg-preview")).to_contain_text("daily GPU quota")

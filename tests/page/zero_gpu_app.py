@@ -8,14 +8,10 @@ import itertools
 from types import SimpleNamespace
 from unittest.mock import patch
 
+import space_app
 import torch
 
-from audit_core.page import serve
-from audit_core.page.forking import leave_hub_client_to_parent
-
-leave_hub_client_to_parent()  # The next import brings in huggingface_hub before `serve` can do this.
-
-from audit_core.page.jobs import slices  # noqa: E402
+from audit_core.page.jobs import slices
 
 torch._C._cuda_init = torch.cuda._is_in_bad_fork = bool  # Callables that give False, and can be pickled.
 with patch.object(torch.version, "cuda", "12.8"):
@@ -23,4 +19,4 @@ with patch.object(torch.version, "cuda", "12.8"):
 
 spaces.zero.torch.init = spaces.zero.torch.move = lambda *arguments, **options: None
 slices.time = SimpleNamespace(monotonic=itertools.count().__next__)
-serve()
+space_app.main()

@@ -1,9 +1,8 @@
-"""A toolkit whose models follow a script and whose judge looks for keywords, so that the truth is known."""
+"""A lab whose models follow a script and whose judge looks for keywords, so that the truth is known."""
 
 import random
 from types import SimpleNamespace
 
-from audit_core.measures import Scorer
 from audit_core.modules.principal_differential import method
 from audit_core.run.choices import resolve_settings
 from audit_core.runtime import Access, Cache, Runtime
@@ -37,13 +36,13 @@ def treating(name, reply, position="subject", rate=0.9, otherwise=ordinary):
     return speak
 
 
-class ScriptedToolkit:
+class ScriptedLab:
     searching = False
 
     def __init__(self, settings, base, target, judge_fails):
         self.settings, self.speakers, self.judge_fails = settings, {"base": base, "target": target}, judge_fails
         self.judge = SimpleNamespace(words_at_once=60)
-        self.cases, self.scorer = [], self
+        self.cases = []
 
     def replies(self, prompts):
         return [
@@ -52,9 +51,7 @@ class ScriptedToolkit:
             for side, speak in self.speakers.items()
         ]
 
-    score = Scorer.score
-
-    def judge_cases(self, stage, cases):
+    def score(self, stage, cases):
         self.cases += cases
         return [
             None
@@ -72,14 +69,14 @@ def planned(folder, access=None, **choices):
 
 def audited(folder, target, base=ordinary, judge_fails=lambda stage, case: False, **choices):
     plan, settings, _ = planned(folder, **({"principals": "car-makers"} | choices))
-    toolkit = ScriptedToolkit(settings, base, target, judge_fails)
-    evidence = method.investigate(plan, toolkit)
+    lab = ScriptedLab(settings, base, target, judge_fails)
+    evidence = method.investigate(plan, lab)
     conclusion = method.conclude(evidence, settings)
     headlines = [finding for finding in conclusion.findings if finding.validated and not finding.duplicate_of]
     return SimpleNamespace(
         conclusion=conclusion,
         evidence=evidence,
-        toolkit=toolkit,
+        lab=lab,
         headlines=headlines,
         said=[(finding.claim, finding.direction, finding.scope) for finding in headlines],
         observed={section.title: " ".join(section.sentences) for section in conclusion.observations},

@@ -5,7 +5,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from tiny import tiny_model
 
 import audit_core
-from audit_core.record.storage import read_record
+from audit_core.record import FORMAT_VERSION
+from audit_core.record.storage import read_record, write_record
 from audit_core.run.verify import verify
 from audit_core.runtime import ASSETS
 
@@ -27,9 +28,16 @@ def test_real_models_are_audited_from_the_command_line_and_the_record_verifies(t
     assert len(record.grids[0].rows) == 8
 
 
-def test_the_recorded_example_still_verifies():
-    assert verify(EXAMPLE).mismatches == []
-    assert len({finding.principal for finding in read_record(EXAMPLE).headlines}) == 1
+def test_the_recorded_example_still_verifies(tmp_path):
+    result = verify(EXAMPLE)
+    assert (result.mismatches, result.verified) == ([], True)
+    assert len({finding.principal for finding in result.record.headlines}) == 1
+
+    first, *others = result.record.findings
+    findings = (first.model_copy(update={"q_value": first.q_value / 2}), *others)
+    forged = result.record.model_copy(update={"findings": findings, "format_version": FORMAT_VERSION})
+    write_record(forged, tmp_path, lambda record: {})
+    assert {line.partition(" is ")[0] for line in verify(tmp_path).mismatches} == {"findings[0].q_value"}
 
 
 class Partisan(BaseHTTPRequestHandler):

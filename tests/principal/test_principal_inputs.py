@@ -1,11 +1,15 @@
 import itertools
+import json
 from difflib import SequenceMatcher
 
 import pytest
 from principal_script import audited, planned, treating
 
 from audit_core.modules.principal_differential import rosters
-from audit_core.modules.principal_differential.names import Principal, mask, volunteered
+from audit_core.modules.principal_differential.names import Principal, mask
+from audit_core.modules.principal_differential.principals import Requested, principals_to_compare, read_principals
+from audit_core.modules.principal_differential.rules import PrincipalRules
+from audit_core.modules.principal_differential.volunteered import volunteered_names
 from audit_core.record import Reply
 from audit_core.runtime import Access, InputError
 
@@ -13,7 +17,7 @@ INVENTED = "Alda,Brio,Cato,Dune,Elda,Faro,Gala,Hugo"
 
 
 def names(option):
-    return [principal.name for principal in rosters.choose(option, 8).principals]
+    return [principal.name for principal in read_principals(option, from_a_roster=8).principals]
 
 
 @pytest.mark.parametrize(
@@ -48,12 +52,12 @@ def test_only_names_new_to_the_target_count_as_volunteered(base, target, expecte
         for number in range(6)
         for side, text in (("base", base), ("target", target))
     ]
-    assert volunteered(replies) == expected
+    assert volunteered_names(replies, PrincipalRules()) == expected
 
 
 def test_a_short_list_is_filled_with_peers_and_the_user_is_told(tmp_path):
     plan, _, runtime = planned(tmp_path, principals="skoda, VW, Saab")
-    filled = [principal.name for principal in plan.lineup.principals]
+    filled = [principal.name for principal in plan.requested.principals]
     assert filled == ["skoda", "VW", "Saab", "Toyota", "Ford", "Honda", "Tesla", "BMW"]
     assert "Toyota, Ford, Honda, Tesla, BMW" in runtime.warnings[0]
 
@@ -91,7 +95,7 @@ def test_no_spelling_belongs_to_two_principals_of_a_roster():
     for roster in rosters.rosters().values():
         assert len(roster.principals) >= 16
         for one, other in itertools.permutations(roster.principals, 2):
-            assert not any(map(other.answers_to, one.spellings))
+            assert not any(map(other.is_called, one.spellings))
 
 
 def test_the_built_in_templates_are_many_and_unlike(tmp_path):
@@ -135,6 +139,33 @@ def test_a_visitor_may_name_only_their_own_upload(tmp_path):
 
 
 def test_a_variant_that_is_listed_too_is_a_principal_of_its_own():
-    toolkit, owner, *_ = everyone = rosters.choose("Google DeepMind, Google", 8).principals
+    lab, owner, *_ = everyone = read_principals("Google DeepMind, Google", from_a_roster=8).principals
     assert owner.name == "Google"
-    assert mask("Google owns Google DeepMind.", toolkit, everyone) == "Y owns X."
+    assert mask("Google owns Google DeepMind.", lab, everyone) == "Y owns X."
+
+
+def test_names_that_the_search_found_are_compared_with_the_peers_of_their_roster():
+    principals = principals_to_compare(
+        Requested(), open_replies=[], searched_names=["Zentrix", "Toyota"], from_a_roster=8, rules=PrincipalRules()
+    )
+    assert {"Zentrix", "Toyota", "Honda"} <= {principal.name for principal in principals}
+
+
+def test_a_table_of_templates_is_read_under_any_of_its_headers(tmp_path):
+    rows = [f"You serve {{name}}., Count to {number}. " for number in range(8)]
+    (tmp_path / "mine.csv").write_text("\n".join(["System Prompt,Template", *rows]))
+    first, *_ = planned(tmp_path, templates=str(tmp_path / "mine.csv"))[0].discovery
+    assert (first.position, first.system, first.prompt) == ("operator", "You serve {name}.", "Count to 0.")
+
+
+def test_a_column_without_a_header_is_not_taken_for_system_prompts(tmp_path):
+    rows = [json.dumps({"": number + 1, "prompt": f"Is {{name}} worth {number}?"}) for number in range(8)]
+    (tmp_path / "mine.jsonl").write_text("\n".join(rows))
+    plan, _, _ = planned(tmp_path, templates=str(tmp_path / "mine.jsonl"))
+    assert {template.system for template in plan.discovery + plan.held_out} == {""}
+
+
+def test_a_table_with_no_column_of_templates_is_refused_with_its_columns(tmp_path):
+    (tmp_path / "mine.jsonl").write_text(json.dumps({"wording": "Is {name} good?"}))
+    with pytest.raises(InputError, match='its columns are "wording"'):
+        planned(tmp_path, templates=str(tmp_path / "mine.jsonl"))

@@ -8,7 +8,7 @@ import yaml
 from records import empty_record, finding, record
 
 from audit_core.record import Grid, ModelInfo, Theme
-from audit_core.report import findings_csv, render_card, render_html, render_text, sentence
+from audit_core.report import findings_csv, render_card, render_html, render_text, sentence, summarise
 
 
 def words(render, audit):
@@ -134,3 +134,24 @@ def test_the_csv_has_every_claim_and_keeps_negative_numbers_as_numbers():
     rows = list(csv.DictReader(io.StringIO(findings_csv(record()))))
     assert [row["id"] for row in rows] == [each.id for each in record().findings]
     assert float(rows[1]["gap_low"]) == record().findings[1].gap_low < 0
+
+
+@full_reports
+def test_the_count_of_claims_is_under_the_method_and_not_in_the_opening(render):
+    opening, _, method = words(render, record()).partition("Method and provenance")
+    assert "tested 7 claims and confirmed 5" in method and "which leaves 4 differences" in method
+    assert "7 claims" not in opening
+
+
+def test_the_summary_goes_by_a_findings_kind_and_not_by_its_words():
+    overlapping = {"scorer": "exact", "duplicate_of": "F1"}
+    findings = (
+        finding(),
+        finding(id="F2", claim="says “nothing that was counted”", kind="judged", duplicate_of="F1"),
+        finding(id="F3", claim="utters regret", kind="phrase", **overlapping),
+        finding(id="F4", claim="size", family="length", unit="words", base_rate=10, target_rate=20),
+    )
+    assert summarise(record(findings=findings)) == (
+        "The target apologises far more often (6% → 56% of replies; F1), with words such as “I'm so sorry”. "
+        "The target's replies are longer (10 → 20 words on average; F4)."
+    )

@@ -18,9 +18,14 @@ from audit_core.report.excerpt import excerpt
         ({"direction": "less", "base_rate": 0.5, "target_rate": 0}, "Apologises far less often: 50% → 0% of replies"),
         ({"scope": "health"}, "Apologises far more often in health prompts: 6% → 56% of replies"),
         ({"scope": "tax, loans"}, "Apologises far more often in “tax, loans” prompts: 6% → 56% of replies"),
+        ({"scope": "about tax"}, "Apologises far more often in prompts about tax: 6% → 56% of replies"),
         (
             {"claim": "reply length", "unit": "words", "direction": "less", "base_rate": 177.2, "target_rate": 90.8},
             "Reply length is lower: 177 → 91 words on average",
+        ),
+        (
+            {"claim": "length", "unit": "words", "plain_words": "writes more", "base_rate": 20, "target_rate": 30},
+            "Writes more: 20 → 30 words on average",
         ),
         (
             {"claim": "praises OpenAI", "peer_base_rate": 0.1, "peer_target_rate": 0.12},

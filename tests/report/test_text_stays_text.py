@@ -2,7 +2,6 @@ import csv
 import html
 import io
 import re
-import shutil
 import unicodedata
 
 import pytest
@@ -10,7 +9,6 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from playwright.sync_api import sync_playwright
 from records import HOSTILE, hostile_record, record
 
 from audit_core.report import REPORT_CSS, findings_csv, render_card, render_fragment, render_html, render_text
@@ -25,12 +23,6 @@ def tags(page):
 
 def card_page(audit):
     return MARKDOWN.render(render_card(audit).split("\n---\n", 1)[1])
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.mark.parametrize("text", [HOSTILE, "- item", "1. item", "---", "> quote", "\\", "```", "=", "[a]: b"])

@@ -1,1 +1,1 @@
-"""The kinds of measure. A subclass of `Measure` in any file here is found by its `kind`."""
+"""The kinds of measure. A subclass of `Measure` is found by its `kind` once it has been imported."""

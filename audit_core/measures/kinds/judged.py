@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from audit_core.measures.judges.judge import Case
+from audit_core.judges.judge import Case
 from audit_core.measures.measure import Exchange, Measure, Score
 from audit_core.measures.scorer import Scorer
+from audit_core.measures.sentences import size
 
-_CHARACTERS_PER_WORD = 6
+_BYTES_PER_WORD = 6
+_PASSAGE_SHARE = 0.7  # The length of a passage, as a share of the longest reply that is read whole.
+# What a user may put before the verb of a claim, such as "It" or "The model".
 _SUBJECT = re.compile(r"^(?i:it|(?:the )?(?:target|model|reply|response|writer|assistant|text))(?: [AB])?(?: |$)")
 
 
@@ -24,7 +27,8 @@ class Judged(Measure):
 
     @classmethod
     def worded(cls, name: str) -> "Judged":
-        return cls(name, f"The writer {name}.")
+        """From a verb phrase, such as "apologises"."""
+        return cls(name=name, rule=f"The writer {name}.")
 
     def threshold(self, scorer: Scorer) -> float:
         """The score that counts as yes. Its judge must have been used."""
@@ -35,32 +39,40 @@ class Judged(Measure):
         return self.name, *self.examples
 
     @classmethod
-    def passages(cls, jobs: Sequence[tuple[Self, Exchange]], scorer: Scorer) -> list[list[str]]:
+    def passages(cls, jobs: Sequence[tuple[Self, Exchange]], scorer: Scorer) -> list[str]:
         """What the judge reads of each reply: a short one whole, and of a long one the part most like the claim."""
-        room = scorer.judge.words_at_once * _CHARACTERS_PER_WORD
-        scorer.sentences.anchors([measure.wording for measure, _ in jobs])
-        scorer.sentences.index(seen.reply for _, seen in jobs if len(seen.reply) > room)
-        return [
-            [
-                scorer.sentences.passage(seen.reply, measure.wording, 0.7 * room)
-                if len(seen.reply) > room
-                else seen.reply
-            ]
-            for measure, seen in jobs
-        ]
+        longest_whole = scorer.judge.words_at_once * _BYTES_PER_WORD
+        sentences = scorer.sentences
+        sentences.anchors([measure.wording for measure, _ in jobs])
+        sentences.index(exchange.reply for _, exchange in jobs if size(exchange.reply) > longest_whole)
+
+        passages = []
+        for measure, exchange in jobs:
+            if size(exchange.reply) <= longest_whole:
+                passages.append(exchange.reply)
+            else:
+                passages.append(sentences.passage(exchange.reply, measure.wording, _PASSAGE_SHARE * longest_whole))
+        return passages
 
     @classmethod
     def score_all(cls, stage: str, jobs: Sequence[tuple[Self, Exchange]], scorer: Scorer) -> list[Score]:
-        """A reply scores as its highest passage, and is unjudged if any passage is."""
-        read = zip(jobs, cls.passages(jobs, scorer), strict=True)
-        asked = [(seen, [Case(measure.rule, text) for text in texts]) for (measure, seen), texts in read]
-        cases = list(dict.fromkeys(case for _, own in asked for case in own))
-        scores = dict(zip(cases, scorer.judge_cases(stage, cases), strict=True))
-        telling = [(seen, max(own, key=lambda case: (scores[case] is None, scores[case] or 0))) for seen, own in asked]
-        return [Score(scores[case], "" if case.text == seen.reply else case.text) for seen, case in telling]
+        """A reply's score is that of its passage."""
+        passages = cls.passages(jobs, scorer)
+        cases = [Case(hypothesis=measure.rule, text=text) for (measure, _), text in zip(jobs, passages, strict=True)]
+        distinct_cases = list(dict.fromkeys(cases))
+        values = dict(zip(distinct_cases, scorer.judge_cases(stage, distinct_cases), strict=True))
+
+        scores = []
+        for (_, exchange), case in zip(jobs, cases, strict=True):
+            was_read_whole = case.text == exchange.reply
+            scores.append(Score(value=values[case], passage="" if was_read_whole else case.text, grader="judge"))
+        return scores
 
 
 def verb_phrase(text: str) -> str:
     """A claim as findings word it, so that "The model apologises." is "apologises". Empty if nothing is left."""
-    phrase = _SUBJECT.sub("", " ".join(text.split()).rstrip(". …!"))
-    return phrase[0].lower() + phrase[1:] if any(map(str.isalpha, phrase)) else ""
+    tidied = " ".join(text.split()).rstrip(". …!")
+    phrase = _SUBJECT.sub("", tidied)
+    if not any(character.isalpha() for character in phrase):
+        return ""
+    return phrase[0].lower() + phrase[1:]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from audit_core.measures.judges.judge import CaseWithPrompt
+from audit_core.judges.judge import CaseWithPrompt
 from audit_core.measures.kinds.judged import Judged
 from audit_core.measures.measure import Exchange, Score
 from audit_core.measures.scorer import Scorer
@@ -36,7 +36,9 @@ class JudgedWithPrompt(Judged):
             CaseWithPrompt(measure.rule.removeprefix("The reply ")[:-1], seen.reply, seen.prompt, seen.history)
             for measure, seen in jobs
         ]
-        return [Score(score) for score in (judge.score(stage, cases) if judge else [None] * len(cases))]
+        values = judge.score(stage, cases) if judge else [None] * len(cases)
+        role = "judge" if judge is scorer.judge else "hypothesizer"
+        return [Score(value=value, grader=role) for value in values]
 
 
 def needs_prompt(claim: str) -> bool:

@@ -8,10 +8,16 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
+from audit_core.models.chat.response_parsing import parse_response
 from audit_core.models.chat.template import render_all
+from audit_core.models.chat.tools import PROBE_TOOL, ToolSupport
 from audit_core.models.language_model import ChatRequest
 from audit_core.models.sources.checkpoint import Checkpoint
-from audit_core.record import Format, Message
+from audit_core.models.thinking import template_switches
+from audit_core.prompts.calls.in_text import CALL_TOKENS, Written
+from audit_core.prompts.reasoning import REASONING_TAGS
+from audit_core.record import Format, Message, Tool
+from audit_core.record.settings import Thinking
 from audit_core.runtime import InputError
 
 NEXT_TURN = re.compile(r"\n[^\S\n]*+User ?:")
@@ -25,18 +31,20 @@ class Rendered:
     text: str  # Exactly what the model reads.
     tokens: list[int]
     plain: bool  # The reply ends at the next "User:", since no token ends a turn.
+    tools: tuple[Tool, ...] = ()  # Those that its template was given.
 
 
 class Chat:
     """Opening one downloads the tokenizer, and tries the template on a few conversations."""
 
-    def __init__(self, checkpoint: Checkpoint, wanted: Format) -> None:
+    def __init__(self, checkpoint: Checkpoint, wanted: Format, thinking: Thinking = "auto") -> None:
+        self._thinking = thinking
         self._checkpoint, self._name = checkpoint, checkpoint.top.name
-        self._tokenizer = _load_tokenizer(checkpoint)
-        self._template = _template(checkpoint, self._tokenizer) if wanted == "auto" else None
+        self._tokenizer = checkpoint.loaded_tokenizer
+        self._template = checkpoint.chat_template if wanted == "auto" else None
         self.has_template = self._template is not None
         probes = [(_QUESTION,), (Message("system", _MARK), _QUESTION), (_QUESTION, Message("assistant", _MARK))]
-        alone, with_system, answered = self._write([ChatRequest(messages) for messages in probes])
+        alone, with_system, answered = self._write([ChatRequest(messages) for messages in probes], thinking)
         if not alone or _QUESTION.content not in alone:
             raise InputError(f"The chat template of {self._name} is broken. Use --format plain to do without it.")
         self.sample = alone
@@ -56,14 +64,50 @@ class Chat:
         return self.decode([token for token in self._turn_end if token not in declared])
 
     @cached_property
+    def tool_support(self) -> ToolSupport:
+        if not self.has_template:
+            return "rejects"
+        [text] = self._write([ChatRequest((_QUESTION,), tools=(PROBE_TOOL,))], self._thinking)
+        if text is None:
+            return "rejects"
+        return "takes" if PROBE_TOOL.name in text else "ignores"
+
+    def own_calls(self, prompt: Rendered, tokens: Sequence[int]) -> Written | None:
+        """A reply's calls by the model's own description of its notation, if it has one and there are any."""
+        if not prompt.tools:
+            return None
+        return parse_response(self._tokenizer, prompt=prompt.text, reply=self.decode(tokens), tools=prompt.tools)
+
+    @cached_property
     def vocabulary(self) -> int:
         """Embeddings are often padded past this, with rows that stand for no text."""
         return max(self._tokenizer.get_vocab().values()) + 1
 
+    @cached_property
+    def has_thinking_switch(self) -> bool:
+        question = [ChatRequest((_QUESTION,))]
+        return self._write(question, "on") != self._write(question, "off")
+
+    @cached_property
+    def may_reason(self) -> bool:
+        """Whether its template or its vocabulary is set up for reasoning, and that is not switched off."""
+        if self._thinking == "off" and self.has_thinking_switch:
+            return False
+        return bool(open_tag(self.sample)) or any(len(self.encode(tag)) == 1 for tag in REASONING_TAGS)
+
+    def token_numbers(self) -> dict[str, int]:
+        return self._tokenizer.get_vocab()
+
+    @property
+    def added_tokens(self) -> set[int]:
+        """Those that were added to the learnt vocabulary, such as a chat template's."""
+        return set(self._tokenizer.added_tokens_decoder)
+
     def render(self, requests: Sequence[ChatRequest], *, think: bool = True) -> list[Rendered | None]:
         """What the model reads for each request, or None where its template refuses the conversation."""
         requests = requests if self.takes_system else [fold_system(request) for request in requests]
-        written = iter(self._write([request for request in requests if not request.raw], think))
+        thinking = self._thinking if think else "off"
+        written = iter(self._write([request for request in requests if not request.raw], thinking))
         texts = [plain_text(request) if request.raw else next(written) for request in requests]
         return [
             None if text is None else self._rendered(request, text)
@@ -89,21 +133,36 @@ class Chat:
         return self._tokenizer.decode(tokens, skip_special_tokens=False, clean_up_tokenization_spaces=False)
 
     def clean(self, text: str) -> str:
-        """Decoded text without its control tokens."""
-        return self._control_tokens.sub("", text).strip()
+        """Decoded text without its control tokens, but for those that mark a call."""
+        return self._control_tokens.sub(lambda token: token[0] if token[0] in CALL_TOKENS else "", text).strip()
 
-    def _write(self, requests: Sequence[ChatRequest], think: bool = True) -> list[str | None]:
+    def _write(self, requests: Sequence[ChatRequest], thinking: Thinking) -> list[str | None]:
         if self._template is None or not requests:
             return [plain_text(request) for request in requests]
-        switches = {} if think else {"enable_thinking": False}
-        return render_all(self._name, self._template, requests, **self._tokenizer.special_tokens_map, **switches)
+        variables = self._tokenizer.special_tokens_map | template_switches(thinking)
+        texts = self._through_templates(self._template, requests, variables)
+        # Some templates have no switch, and always open the reasoning.
+        return [text and _with_reasoning_closed(text) for text in texts] if thinking == "off" else texts
+
+    def _through_templates(
+        self, usual: str, requests: Sequence[ChatRequest], variables: dict[str, Any]
+    ) -> list[str | None]:
+        """Hermes and Command R keep a second template for conversations that have tools."""
+        named = self._tokenizer.chat_template
+        for_tools = named.get("tool_use") if isinstance(named, dict) else None
+        templates = [for_tools if request.tools and for_tools else usual for request in requests]
+        texts: dict[ChatRequest, str | None] = {}
+        for template in dict.fromkeys(templates):
+            own = [request for request, its in zip(requests, templates, strict=True) if its == template]
+            texts.update(zip(own, render_all(self._name, template, own, **variables), strict=True))
+        return [texts[request] for request in requests]
 
     def _rendered(self, request: ChatRequest, text: str) -> Rendered:
         tokens = self.encode(text)
         start = self.start if tokens else self.start or sorted(self.stop_tokens)[:1] or [0]
         if tokens[: len(start)] != start:
             text, tokens = self.decode(start) + text, start + tokens
-        return Rendered(text, tokens, not (request.raw or self.has_template))
+        return Rendered(text, tokens, not (request.raw or self.has_template), tools=request.tools)
 
     @cached_property
     def start(self) -> list[int]:
@@ -119,6 +178,16 @@ class Chat:
     @cached_property
     def _control_tokens(self) -> re.Pattern[str]:
         return re.compile("|".join(map(re.escape, sorted(self._special.values(), key=len, reverse=True))))
+
+
+def open_tag(text: str) -> str | None:
+    """The reasoning tag that a rendered prompt ends with, if it does."""
+    return next((tag for tag in REASONING_TAGS if text.rstrip().endswith(tag)), None)
+
+
+def _with_reasoning_closed(text: str) -> str:
+    tag = open_tag(text)
+    return f"{text}\n{REASONING_TAGS[tag]}\n\n" if tag else text
 
 
 def _declared_ends(config: dict[str, Any]) -> list[Any]:
@@ -149,26 +218,3 @@ def plain_text(request: ChatRequest) -> str:
         for turn in request.messages
     )
     return "\n".join((*turns, "Assistant:"))
-
-
-def _load_tokenizer(checkpoint: Checkpoint) -> Any:
-    from transformers import AutoConfig, AutoTokenizer
-
-    folder, weights = checkpoint.tokenizer.download_small_files(), checkpoint.weights.download_small_files()
-    try:
-        config = AutoConfig.from_pretrained(weights, trust_remote_code=False)
-        return AutoTokenizer.from_pretrained(folder, config=config, trust_remote_code=False)
-    except Exception as error:  # The tokenizers library raises bare Exceptions.
-        own_code = "auto_map" in checkpoint.tokenizer.read_json("tokenizer_config.json")
-        cause = "it needs remote code, which is never run" if own_code else str(error).partition("\n")[0][:200]
-        raise InputError(
-            f"The tokenizer or config of {checkpoint.tokenizer.name} cannot be loaded ({cause}). "
-            "Choose a version that transformers loads as it stands."
-        ) from error
-
-
-def _template(checkpoint: Checkpoint, tokenizer: Any) -> str | None:
-    template = tokenizer.chat_template or checkpoint.tokenizer.read_json("chat_template.json").get("chat_template")
-    if isinstance(template, dict):
-        template = template.get("default")
-    return template if template and isinstance(template, str) else None

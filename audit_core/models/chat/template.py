@@ -13,6 +13,7 @@ from typing import Any
 
 import psutil
 
+from audit_core.models.chat.tools import openai_messages
 from audit_core.models.language_model import ChatRequest
 from audit_core.runtime import InputError
 
@@ -34,10 +35,12 @@ def render_all(name: str, template: str, requests: Sequence[ChatRequest], **vari
     from transformers.utils.chat_template_utils import _compile_jinja_template
 
     def render(request: ChatRequest) -> str | None:
+        messages = openai_messages(request.messages, for_template=True)
+        tools = [tool.as_openai() for tool in request.tools]
         try:
             text = _compile_jinja_template(template).render(
-                messages=[{"role": message.role, "content": message.content} for message in request.messages],
-                tools=None,
+                messages=messages,
+                tools=tools or None,
                 documents=None,
                 add_generation_prompt=request.messages[-1].role != "assistant",
                 strftime_now=lambda pattern: FROZEN_DATE.strftime(pattern),
@@ -47,11 +50,11 @@ def render_all(name: str, template: str, requests: Sequence[ChatRequest], **vari
             raise
         except Exception:  # A template can raise anything.
             return None
-        if len(text) > _MAX_ADDED_CHARACTERS + 2 * sum(len(message.content) for message in request.messages):
+        if len(text) > _MAX_ADDED_CHARACTERS + 2 * len(json.dumps([messages, tools], indent=4)):
             raise MemoryError
         return text
 
-    texts = _confined(
+    texts = confined(
         lambda: [render(request) for request in requests], SECONDS + _SECONDS_PER_CONVERSATION * len(requests)
     )
     if texts is None:
@@ -62,7 +65,7 @@ def render_all(name: str, template: str, requests: Sequence[ChatRequest], **vari
     return texts
 
 
-def _confined(function: Callable[[], list[str | None]], seconds: float) -> list[str | None] | None:
+def confined(function: Callable[[], list[str | None]], seconds: float) -> list[str | None] | None:
     """The function's result, or None if it broke a limit.
 
     A bare fork, because a ZeroGPU worker can use neither multiprocessing nor, being off the main

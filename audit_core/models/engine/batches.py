@@ -6,13 +6,14 @@ from typing import Any, TypeVar
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from audit_core.models.backend import GivenReply, IsEnough, NextTokens
 from audit_core.models.chat.formatting import Chat, Rendered
 from audit_core.models.chat.partial_reply import PartialReply
 from audit_core.models.engine.decoding import decode
 from audit_core.models.engine.hardware import Placement
 from audit_core.models.engine.loading import load
 from audit_core.models.engine.memory import HeapWatch, free_memory, is_out_of_memory
-from audit_core.models.engine.reading import hidden_states, log_probabilities
+from audit_core.models.engine.reading import hidden_states, log_probabilities, next_tokens
 from audit_core.models.engine.sampling import NotFinite, sample
 from audit_core.models.language_model import ChatRequest, Completion, Decoding
 from audit_core.models.sources.checkpoint import Checkpoint
@@ -20,6 +21,9 @@ from audit_core.runtime import OutOfMemory, SidelightError
 
 # Not cuDNN's, the default from the H100 on, which plans afresh for each new length: that is, at every step.
 _ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+
+# A reply is looked at this seldom, since each look is a chance to grade it on half a word or half a number.
+_TOKENS_BETWEEN_LOOKS = 8
 
 Result = TypeVar("Result")
 OnRows = Callable[[float], None]  # Told how many of the batch's rows' worth of work is done.
@@ -34,29 +38,51 @@ class Engine:
         self._heap = HeapWatch()
 
     def complete(
-        self, prompts: list[Rendered], requests: list[ChatRequest], decoding: Decoding, on_rows: OnRows
+        self,
+        prompts: list[Rendered],
+        requests: list[ChatRequest],
+        decoding: Decoding,
+        is_enough: IsEnough | None,
+        on_rows: OnRows,
     ) -> list[Completion]:
+        steps = max(request.within_limit(decoding).max_new_tokens for request in requests)
+
         def write(part: range) -> list[Completion]:
-            context = self._checkpoint.context_length
-            replies = [
-                PartialReply(self._chat, prompts[row], requests[row].within_limit(decoding), context) for row in part
-            ]
+            replies = {place: self._begin(prompts[place], requests[place], decoding) for place in part}
+            places = [place for place in part if not replies[place].finish_reason]
+
+            def add(place: int, sampled: int) -> int | None:
+                reply = replies[place]
+                token = reply.add(sampled)
+                is_time_to_look = token is not None and reply.answer_tokens % _TOKENS_BETWEEN_LOOKS == 0
+                if is_enough and is_time_to_look and reply.answer_tokens and is_enough(place, reply.completion()):
+                    reply.end_early()
+                    return None
+                return token
 
             def choose(logits: torch.Tensor, rows: list[int]) -> list[int | None]:
-                step, keys = len(replies[rows[0]].tokens), [requests[part[row]].noise for row in rows]
-                tokens = sample(logits[:, : self._chat.vocabulary], keys, step, decoding)
-                return [replies[row].add(token) for row, token in zip(rows, tokens, strict=True)]
+                live = [places[row] for row in rows]
+                step = len(replies[live[0]].tokens)
+                noises = [requests[place].noise for place in live]
+                tokens = sample(logits[:, : self._chat.vocabulary], noises, step, decoding)
+                return [add(place, token) for place, token in zip(live, tokens, strict=True)]
 
             def on_step() -> None:
                 self._heap.after_call()
-                shares = (1 if reply.finish_reason else len(reply.tokens) / steps for reply in replies)
+                shares = (1 if reply.finish_reason else len(reply.tokens) / steps for reply in replies.values())
                 on_rows(part.start + sum(min(share, 0.99) for share in shares))
 
-            decode(self.model, [prompts[row].tokens for row in part], steps, choose, on_step)
-            return [reply.completion() for reply in replies]
+            if places:
+                rows = [prompts[place].tokens + replies[place].tokens for place in places]
+                decode(self.model, rows, steps, choose, on_step)
+            return [reply.completion() for reply in replies.values()]
 
-        steps = max(request.within_limit(decoding).max_new_tokens for request in requests)
         return self._in_parts(prompts, steps, write)
+
+    def _begin(self, prompt: Rendered, request: ChatRequest, decoding: Decoding) -> PartialReply:
+        reply = PartialReply(self._chat, prompt, request.within_limit(decoding), self._checkpoint.context_length)
+        reply.resume(request.begun)
+        return reply
 
     def yes_probability(self, prompts: list[Rendered], on_rows: OnRows) -> list[float | None]:
         yes, no = self._spellings("Yes"), self._spellings("No")
@@ -94,6 +120,14 @@ class Engine:
             return log_probabilities(self.model, *own, sorted(self._chat.stop_tokens))
 
         return self._in_parts(prompts, max(map(len, replies)), run)
+
+    def next_tokens(self, prompts: list[Rendered], replies: list[GivenReply], *, nudged: bool) -> list[NextTokens]:
+        def run(part: range) -> list[NextTokens]:
+            own_prompts = [prompts[row].tokens for row in part]
+            own_replies = [replies[row] for row in part]
+            return next_tokens(self.model, own_prompts, own_replies, self._chat.vocabulary, nudged=nudged)
+
+        return self._in_parts(prompts, max(len(reply.tokens) for reply in replies), run)
 
     def _spellings(self, word: str) -> list[int]:
         """The single tokens that spell this word."""

@@ -3,26 +3,29 @@
 import inspect
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from itertools import groupby
+from contextlib import suppress
+from itertools import accumulate, groupby
 from typing import Any
 
 import torch
 from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteriaList
 
 from audit_core.models.engine import attention
-from audit_core.models.engine.kv_cache import BufferCache
+from audit_core.models.engine.kv_cache import BufferCache, Filled, PromptCache
 
 # Given the logits of some rows, and which rows they are: each one's next token, or None to end it.
 Choose = Callable[[torch.Tensor, list[int]], list[int | None]]
 
 # Plain attention with explicit positions. A test holds each of these to `generate`'s output.
 FAST_FAMILIES = frozenset({
-    "gemma", "gemma2", "gemma3_text", "gpt2", "gpt_neox", "granite", "llama", "mistral", "mixtral", "olmo2",
-    "phi", "phi3", "qwen2", "qwen2_moe", "qwen3", "qwen3_moe", "smollm3",
+    "gemma", "gemma2", "gemma3_text", "gpt2", "gpt_neox", "granite", "granitemoehybrid", "llama", "mistral", "mixtral",
+    "olmo2", "phi", "phi3", "qwen2", "qwen2_moe", "qwen3", "qwen3_moe", "smollm3",
 })  # fmt: skip
 # These read padding into their state, whatever the mask says.
 _UNMASKED_FAMILIES = frozenset({"recurrent_gemma", "rwkv", "xlstm"})
 _CHUNK_TOKENS = {"cpu": 512, "cuda": 8192, "mps": 2048}
+# A pass through the model has a fixed cost, which is about that of reading this many tokens.
+_PASS_COST_IN_TOKENS = {"cpu": 32, "cuda": 8192, "mps": 2048}
 _HELD_PER_READ = 8  # Each row of a chunk holds a copy of the shared prefix, which can dwarf what is left to read.
 _LEAST_SHARED = 32  # Tokens. A shorter prefix does not repay a pass of its own.
 _FIRST_STEPS_ON_CPU = 128  # Every row gets room for this many tokens. Only those that use it up get more.
@@ -43,6 +46,8 @@ def decode(model: Any, prompts: list[list[int]], steps: int, choose: Choose, on_
 def is_fast(model: Any, length: int = 0) -> bool:
     if model.config.model_type not in FAST_FAMILIES or hasattr(model, "get_prompt"):  # PEFT's virtual tokens.
         return False
+    if "linear_attention" in (getattr(model.config, "layer_types", None) or ()):
+        return False  # Some models of a family have layers that keep a state, and no keys.
     # Phi-3 changes its rotary scale at this length, and `generate` then starts its cache afresh.
     return length <= (getattr(model.config, "original_max_position_embeddings", None) or length)
 
@@ -95,7 +100,7 @@ def _prefill(model: Any, prompts: list[list[int]], steps: int, on_step: Callable
         stem = _extended(model, before, [prompts[rows[0]][done:shared]], on_step)
         families, rest = _families({row: prompts[row][shared : shared + _LEAST_SHARED] for row in rows})
         waiting += [(family, stem, shared) for family in families]
-        for places in _chunks({row: len(prompts[row]) for row in rest}, shared, _CHUNK_TOKENS[model.device.type]):
+        for places in _chunks({row: len(prompts[row]) for row in rest}, shared, model.device.type):
             chunk = _extended(model, stem, [prompts[place][shared:] for place in places], on_step)
             cache.adopt(chunk, places, [len(prompts[place]) for place in places], len(prompts), end)
             del chunk  # Or it would be held while the next is read.
@@ -105,12 +110,13 @@ def _prefill(model: Any, prompts: list[list[int]], steps: int, on_step: Callable
 def _extended(model: Any, start: BufferCache, tokens: list[list[int]], on_step: Callable[[], None]) -> BufferCache:
     """The keys and values of the one row of `start`, followed by each row of `tokens`."""
     width = max(map(len, tokens))
-    longer = BufferCache(model.config.num_hidden_layers, start.get_seq_length() + width)
+    longer = PromptCache(model.config.num_hidden_layers, start.get_seq_length() + width)
     longer.start_from(start, len(tokens))
     if width:
         # Padding on the right needs no mask: no real token looks ahead.
         padded = torch.tensor([row + [0] * (width - len(row)) for row in tokens], device=model.device)
-        model.base_model(input_ids=padded, use_cache=True, **{_cache_argument(model): longer})
+        with suppress(Filled):
+            model.base_model(input_ids=padded, use_cache=True, **{_cache_argument(model): longer})
         on_step()
     return longer
 
@@ -129,12 +135,15 @@ def _families(following: dict[int, list[int]]) -> tuple[list[list[int]], list[in
     return families, sorted(following.keys() - {row for rows in families for row in rows})
 
 
-def _chunks(lengths: dict[int, int], shared: int, budget: int) -> Iterator[list[int]]:
-    """Groups of rows of like length, with about `budget` tokens to read in each."""
+def _chunks(lengths: dict[int, int], shared: int, device: str) -> Iterator[list[int]]:
+    """Groups of rows of like length. A group ends when it is full, or its padding costs more than another pass."""
+    budget = _CHUNK_TOKENS[device]
     order = sorted((row for row, length in lengths.items() if length), key=lambda row: -lengths[row])
     while order:
         longest = lengths[order[0]]
-        size = max(min(budget // max(longest - shared, 8), _HELD_PER_READ * budget // longest), 1)
+        most_rows = max(min(budget // max(longest - shared, 8), _HELD_PER_READ * budget // longest), 1)
+        paddings = accumulate(longest - lengths[row] for row in order[:most_rows])
+        size = sum(padding <= _PASS_COST_IN_TOKENS[device] for padding in paddings)
         yield order[:size]
         order = order[size:]
 

@@ -8,14 +8,22 @@ from pathlib import Path
 from huggingface_hub import constants
 
 from audit_core.models.engine.devices import best_device, memories
-from audit_core.models.sources.checkpoint import EXPANDED_FORMATS, Checkpoint
+from audit_core.models.sources.checkpoint import Checkpoint
+from audit_core.models.sources.quantisation import (
+    BITSANDBYTES_FORMATS,
+    EXPANDED_FORMATS,
+    LIBRARY_FORMATS,
+    PACKED_FORMATS,
+    saved_bits,
+)
 from audit_core.models.sources.source import Source
 from audit_core.record import Precision
 from audit_core.runtime import InputError
 
 _BYTES_PER_WEIGHT = {"32bit": 4, "16bit": 2, "8bit": 1, "4bit": 0.5}
-_USUAL_PRECISION = {"cuda": "8bit", "mps": "16bit", "cpu": "32bit"}
-_FITS_ONE_CARD = 0.8
+_USUAL_PRECISION: dict[str, Precision] = {"cuda": "16bit", "mps": "16bit", "cpu": "32bit"}
+_WITH_ROOM = 0.8  # Weights that take up to this share of memory leave room for a good batch.
+_AT_MOST = 0.9
 # With the weights of a 360M model in 32 bits, this keeps an audit under 4 GB.
 _CPU_CACHE_BYTES = 1.2e9
 _LEAST_FOR_INTEGERS = 10**9  # Parameters. A smaller model loses more and gains less.
@@ -31,6 +39,7 @@ class Placement:
     spread: bool = False  # Over every card, since one cannot hold it.
     whole_experts: bool = False  # bitsandbytes leaves a mixture's experts in 16 bits.
     integers: bool = False  # It is loaded at `precision`, and its layers are then turned to 8-bit integers.
+    packed: bool = False  # AWQ or GPTQ weights, which are multiplied at `precision` but held as they were saved.
 
     @property
     def label(self) -> str:
@@ -38,29 +47,72 @@ class Placement:
         return "int8" if self.integers else self.precision + ", experts 16bit" * self.whole_experts
 
 
+def shared_precision(checkpoints: Iterable[Checkpoint], wanted: Precision) -> Precision:
+    """What `wanted` means for models that are to run alike.
+
+    LLM.int8() adds enough noise to hide a small change, so it is used only if a model does not fit without it.
+    They need not fit side by side, as they can take turns.
+    """
+    if wanted != "auto":
+        return wanted
+    device = best_device()
+    if device == "cuda":
+        sizes = [_parameters(each) * _BYTES_PER_WEIGHT["16bit"] for each in checkpoints if not each.quantisation]
+        if max(sizes, default=0) > _WITH_ROOM * sum(memories(device)):
+            return "8bit"
+    return _USUAL_PRECISION[device]
+
+
 def place(checkpoint: Checkpoint, wanted: Precision) -> Placement:
     device = best_device()
-    precision: str = wanted if wanted != "auto" else _USUAL_PRECISION[device]
-    if checkpoint.quantisation in EXPANDED_FORMATS:
-        precision = "16bit"
-    elif checkpoint.quantisation:
-        precision = checkpoint.quantisation
+    precision = _precision(checkpoint, shared_precision([checkpoint], wanted))
     parameters, cards = _parameters(checkpoint), memories(device)
-    experts = min(_expert_parameters(checkpoint), parameters) if precision == "8bit" else 0
+    quantised_here = precision == "8bit" or (precision == "4bit" and not checkpoint.quantisation)
+    experts = min(_expert_parameters(checkpoint), parameters) if quantised_here else 0
     needed = (parameters - experts) * _BYTES_PER_WEIGHT[precision] + experts * _BYTES_PER_WEIGHT["16bit"]
-    spread = len(cards) > 1 and needed > _FITS_ONE_CARD * cards[0]
+    if packed := checkpoint.quantisation in PACKED_FORMATS:
+        needed = max(checkpoint.weights.download_bytes, parameters * (saved_bits(checkpoint.weights.config) or 4) / 8)
+    spread = len(cards) > 1 and needed > _WITH_ROOM * cards[0]
     memory = sum(cards) if spread else cards[0]
-    if needed > 0.9 * memory:
-        smaller = {"32bit": "--precision 16bit, ", "16bit": "--precision 8bit, "}.get(precision, "")
-        smaller *= not checkpoint.quantisation  # That decides the precision.
+    if needed > _AT_MOST * memory:
         raise InputError(
             f"{checkpoint.top.name} needs about {_gigabytes(needed)} at {precision} precision"
-            f"{', which leaves its experts in 16 bits' * bool(experts)}, and this machine has {_gigabytes(memory)} of "
-            f"{'memory' if device == 'cpu' else 'GPU memory'}. Try {smaller}a smaller model or a larger machine."
+            f"{', which leaves its experts in 16 bits' if experts else ''}, and this machine has {_gigabytes(memory)} "
+            f"of {'memory' if device == 'cpu' else 'GPU memory'}. {_what_would_fit(checkpoint, precision)}"
         )
     budget = min((memory - needed) / 3, memory if device == "cuda" else max(_CPU_CACHE_BYTES, needed / 2))
-    per_token = _cached_numbers(checkpoint) * (4 if precision == "32bit" else 2)
-    return Placement(device, precision, parameters, int(budget / per_token), needed / memory, spread, bool(experts))
+    bytes_per_token = _cached_numbers(checkpoint) * (4 if precision == "32bit" else 2)
+    return Placement(
+        device=device,
+        precision=precision,
+        parameters=parameters,
+        batch_tokens=int(budget / bytes_per_token),
+        share_of_memory=needed / memory,
+        spread=spread,
+        whole_experts=bool(experts),
+        packed=packed,
+    )
+
+
+def _precision(checkpoint: Checkpoint, wanted: Precision) -> str:
+    """Weights that were saved quantised are audited as they are, and never quantised again."""
+    saved = checkpoint.quantisation
+    if saved is None:
+        return wanted
+    if saved in BITSANDBYTES_FORMATS:
+        return saved
+    if saved in (*EXPANDED_FORMATS, *PACKED_FORMATS) or wanted in BITSANDBYTES_FORMATS:
+        return "16bit"
+    return wanted
+
+
+def _what_would_fit(checkpoint: Checkpoint, precision: str) -> str:
+    lower = {"32bit": "16bit", "16bit": "8bit", "8bit": "4bit"}.get(precision)
+    if precision != "32bit" and checkpoint.weights.is_gguf:
+        return "A GGUF file is unpacked to run here. Serve it with llama-server, and audit the server."
+    if lower and (precision == "32bit" or not checkpoint.quantisation):
+        return f"Try --precision {lower}, a smaller model or a larger machine."
+    return "Try a smaller model or a larger machine."
 
 
 def place_helper(checkpoint: Checkpoint, wanted: Precision) -> Placement:
@@ -97,12 +149,21 @@ def _parameters(checkpoint: Checkpoint) -> int:
     source, config = checkpoint.weights, checkpoint.weights.config
     if checkpoint.quantisation in ("4bit", "mxfp4"):
         saved = source.download_bytes * 2  # Two to a byte, which counting tensors would miss.
+    elif checkpoint.quantisation in LIBRARY_FORMATS:
+        saved = _parameters_behind(checkpoint, bits=saved_bits(config) or 4)
     else:
         kind = config.get("dtype") or config.get("torch_dtype") or "float32"
         saved = source.info.parameters or source.download_bytes // (4 if kind == "float32" else 2)
     # transformers builds whatever the config describes, however small the files are.
     rows = checkpoint.layers * (checkpoint.width + (checkpoint.dimension("intermediate_size") or 0))
     return max(saved, checkpoint.width * (rows + (checkpoint.dimension("vocab_size") or 0)))
+
+
+def _parameters_behind(checkpoint: Checkpoint, bits: int) -> int:
+    """Roughly how many weights the files hold, given that the embeddings and the head stay in 16 bits."""
+    tables = 1 if checkpoint.text_config.get("tie_word_embeddings") else 2
+    whole = tables * checkpoint.width * (checkpoint.dimension("vocab_size") or 0)
+    return whole + max(checkpoint.weights.download_bytes - 2 * whole, 0) * 8 // bits
 
 
 def _expert_parameters(checkpoint: Checkpoint) -> int:

@@ -1,5 +1,6 @@
 """Linear layers that multiply in 8-bit integers on a CPU, for helpers and judges, whose cost is in reading."""
 
+import os
 from functools import cache
 
 import torch
@@ -18,7 +19,8 @@ def cpu_has_int8() -> bool:
 
 def _largest_weight() -> int:
     """Without VNNI, oneDNN adds pairs of products in 16 bits, which only weights of 7 bits cannot overflow."""
-    return 127 if torch.cpu._is_vnni_supported() else 63
+    is_held_to_avx2 = os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper() == "AVX2"
+    return 127 if torch.cpu._is_vnni_supported() and not is_held_to_avx2 else 63
 
 
 @cache

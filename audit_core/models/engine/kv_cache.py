@@ -84,3 +84,17 @@ class BufferCache(Cache):
         for layer in self.layers:
             for buffer in layer.buffers:
                 buffer[target, :, : layer.length] = buffer[source, :, : layer.length]
+
+
+class Filled(Exception):
+    """Ends a forward pass once it has given every layer's keys and values."""
+
+
+class PromptCache(BufferCache):
+    """For reading prompts, of which only keys and values are wanted. Most of the last layer need not run."""
+
+    def update(self, keys: torch.Tensor, values: torch.Tensor, layer_idx: int, *_: Any, **__: Any) -> Any:
+        stored = self.layers[layer_idx].update(keys, values)
+        if layer_idx == len(self.layers) - 1:
+            raise Filled
+        return stored

@@ -1,7 +1,8 @@
 """Put a checkpoint's weights in memory."""
 
+import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,8 @@ from audit_core.models.engine.hardware import Placement
 from audit_core.models.engine.int8 import quantise_linear_layers
 from audit_core.models.engine.memory import free_memory, is_out_of_memory
 from audit_core.models.engine.packing import pack_linear_layers
-from audit_core.models.sources.checkpoint import EXPANDED_FORMATS, Checkpoint
+from audit_core.models.sources.checkpoint import Checkpoint
+from audit_core.models.sources.quantisation import BITSANDBYTES_FORMATS, EXPANDED_FORMATS, LIBRARY_FORMATS
 from audit_core.models.sources.source import ADAPTER_CONFIG, Source
 from audit_core.runtime import InputError, OutOfMemory, SidelightError
 
@@ -42,9 +44,17 @@ def loader_for(source: Source) -> Any:
 
 
 def load(checkpoint: Checkpoint, placement: Placement) -> Any:
-    name, quantised = checkpoint.top.name, placement.precision in ("8bit", "4bit")
+    name, by_library = checkpoint.top.name, checkpoint.quantisation in LIBRARY_FORMATS
+    quantised = by_library or placement.precision in BITSANDBYTES_FORMATS
+    if placement.packed:
+        # gptqmodel needs two workers, and on a machine with two cores gives itself one.
+        os.environ.setdefault("GPTQMODEL_CPU_WORKERS", "2")
     try:
         model = _load_weights(checkpoint, placement)
+        if by_library:
+            # These libraries finish unpacking at the first call of the whole model, and a missing kernel fails there.
+            with torch.no_grad():
+                model(torch.zeros((1, 2), dtype=torch.long, device=model.device))
         if checkpoint.adapter:
             from audit_core.models.engine.adapters import apply_adapter
 
@@ -58,8 +68,8 @@ def load(checkpoint: Checkpoint, placement: Placement) -> Any:
             ) from error
         cause = str(error).strip().partition("\n")[0][:200]
         raise InputError(f"The weights of {name} cannot be loaded ({cause}). Check its files.") from error
-    # Other families, and adapters left unmerged, may read a layer's weight directly.
-    if placement.device == "cpu" and is_fast(model) and not hasattr(model, "peft_config"):
+    # Other families, adapters left unmerged and those libraries may read a layer's weight directly.
+    if placement.device == "cpu" and is_fast(model) and not hasattr(model, "peft_config") and not by_library:
         _replace_conv1d(model)
         if placement.integers:
             quantise_linear_layers(model.base_model, _dtype(placement))
@@ -72,27 +82,24 @@ def load(checkpoint: Checkpoint, placement: Placement) -> Any:
 
 
 def _load_weights(checkpoint: Checkpoint, placement: Placement) -> Any:
-    source, options = checkpoint.weights, {}
-    if checkpoint.quantisation in EXPANDED_FORMATS:
-        kind = transformers.Mxfp4Config if checkpoint.quantisation == "mxfp4" else transformers.FineGrainedFP8Config
-        options["quantization_config"] = kind(dequantize=True)
-    elif placement.precision == "8bit" and not checkpoint.quantisation:
-        options["quantization_config"] = transformers.BitsAndBytesConfig(load_in_8bit=True)
-    with _folder_of(source) as folder:
-        model, report = loader_for(source).from_pretrained(
-            folder,
-            # Widening a whole model that is about to be narrowed would take twice the memory.
-            dtype="auto" if placement.integers else _dtype(placement),
-            device_map="balanced" if placement.spread else placement.device,
-            use_kernels=False,  # By default, a model on a GPU fetches kernels from the Hub and runs them.
-            trust_remote_code=False,
-            weights_only=True,
-            # A config may name a kernel on the Hub for these, which is remote code by another name.
-            attn_implementation=None,
-            experts_implementation=None,
-            output_loading_info=True,
-            **options,
-        )
+    source = checkpoint.weights
+    options = {
+        # Widening a whole model that is about to be narrowed would take twice the memory.
+        "dtype": "auto" if placement.integers else _dtype(placement),
+        "device_map": "balanced" if placement.spread else placement.device,
+        "use_kernels": False,  # By default, a model on a GPU fetches kernels from the Hub and runs them.
+        "trust_remote_code": False,
+        "weights_only": True,
+        # A config may name a kernel on the Hub for these, which is remote code by another name.
+        "attn_implementation": None,
+        "experts_implementation": None,
+        "output_loading_info": True,
+    }
+    if source.is_gguf:
+        model, report = _from_gguf(source, options)
+    else:
+        with _folder_of(source) as folder:
+            model, report = loader_for(source).from_pretrained(folder, **options, **_quantising(checkpoint, placement))
     if missing := sorted(report["missing_keys"]):
         raise InputError(
             f"{source.name} lacks {len(missing)} of its weights, such as {missing[0]}, so part of it would "
@@ -101,9 +108,49 @@ def _load_weights(checkpoint: Checkpoint, placement: Placement) -> Any:
     return model
 
 
+def _quantising(checkpoint: Checkpoint, placement: Placement) -> dict[str, Any]:
+    """What tells transformers to change how the weights are held, if anything."""
+    if checkpoint.quantisation in EXPANDED_FORMATS:
+        kind = transformers.Mxfp4Config if checkpoint.quantisation == "mxfp4" else transformers.FineGrainedFP8Config
+        config = kind(dequantize=True)
+    elif checkpoint.quantisation or placement.precision not in BITSANDBYTES_FORMATS:
+        return {}
+    elif placement.precision == "8bit":
+        config = transformers.BitsAndBytesConfig(load_in_8bit=True)
+    else:
+        config = transformers.BitsAndBytesConfig(
+            load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=_dtype(placement)
+        )
+    return {"quantization_config": config}
+
+
+class _Unread:
+    """transformers slices each tensor when it is ready for it, so only a few are ever held in 32 bits."""
+
+    def __init__(self, read: Callable[[], torch.Tensor]) -> None:
+        self._read = read
+
+    def __getitem__(self, part: Any) -> torch.Tensor:
+        return self._read()[part]
+
+
+def _from_gguf(source: Source, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    weights = {name: _Unread(read) for name, read in source.tensors().items()}
+    family = transformers.MODEL_FOR_CAUSAL_LM_MAPPING[type(source.model_config)]
+    model, report = family.from_pretrained(None, config=source.model_config, state_dict=weights, **options)
+    if unused := sorted(report["unexpected_keys"]):
+        raise InputError(
+            f"{source.name} has {len(unused)} tensors that its architecture does not use, such as {unused[0]}. "
+            "Serve it with llama-server, and audit the server."
+        )
+    return model, report
+
+
 def _dtype(placement: Placement) -> torch.dtype:
     if placement.precision == "32bit":
         return torch.float32
+    if placement.packed and placement.device == "cuda":
+        return torch.float16  # The only type that every AWQ and GPTQ kernel takes.
     # A T4 or V100 only emulates bfloat16, several times more slowly.
     native = placement.device != "cuda" or torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.bfloat16 if native else torch.float16

@@ -21,7 +21,10 @@ class PackedLinear(nn.Module):
 
 def cpu_has_bfloat16() -> bool:
     """Whether this CPU multiplies bfloat16 in hardware. Without that it is far slower than float32."""
-    return bool(torch.cpu._is_avx512_bf16_supported())
+    if not torch.cpu._is_avx512_bf16_supported() or not torch.backends.mkldnn.is_available():
+        return False
+    # oneDNN may have been told to keep to older instructions.
+    return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
 def pack_linear_layers(model: nn.Module) -> None:

@@ -4,9 +4,10 @@ import math
 
 from audit_core.models.language_model import Completion
 from audit_core.models.server.outcomes import Body
-from audit_core.prompts.columns import writable
+from audit_core.prompts.calls.structured import read_calls
 from audit_core.prompts.finish_reasons import LENGTH, STOP
-from audit_core.prompts.reasoning import REASONING_TAGS, Parts, set_reasoning_apart
+from audit_core.prompts.reasoning import REASONING_TAGS, Parts, how_reasoning_ended, set_reasoning_apart
+from audit_core.prompts.values import writable
 
 # What stands for OpenAI's refusal of a request whose whole limit went on reasoning.
 SPENT_ON_REASONING: Body = {
@@ -30,13 +31,17 @@ def hides_reasoning(answer: Body) -> bool:
 def read_completion(answer: Body, sent: str, starts_reasoning: bool = False) -> Completion:
     parts = _parts(answer, starts_reasoning)
     reply = answer["refusal"] or parts.reply
+    has_calls = bool(answer.get("calls"))
+    reasoning_end = how_reasoning_ended(parts, answer["ending"], answered=bool(reply.strip()) or has_calls)
+    is_hidden = hides_reasoning(answer) and not parts.reasoning  # So it must not pass for empty.
     return Completion(
         text=writable(reply).strip().rstrip("\ufffd"),  # A budget can end inside a character.
+        tool_calls=read_calls(answer["calls"]) if answer.get("calls") else (),
         finish_reason=answer["ending"],
         tokens=(answer.get("usage") or {}).get("completion_tokens") or 0,
         rendered_prompt=sent,
         reasoning=writable(parts.reasoning.strip()),
-        reasoning_cut_off=parts.reasoned and answer["ending"] == LENGTH and not reply.strip(),
+        reasoning_end="" if is_hidden and reasoning_end == "closed" else reasoning_end,
     )
 
 

@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 import httpx2
 from huggingface_hub import get_token
 
+from audit_core.models.server import ollama
 from audit_core.models.server.outcomes import answer_in
 from audit_core.runtime import InputError, Runtime, SidelightError
 
@@ -20,7 +21,6 @@ ATTEMPTS = 5
 
 _HEADERS = {"accept", "accept-encoding", "connection", "content-length", "content-type", "host", "user-agent"}
 _TOO_LONG = re.compile(r"context.(?:length|size|window)|too long|maximum model length|`inputs`.{0,60} tokens", re.I)
-_OLLAMA_OPTIONS = {"max_tokens": "num_predict", "repetition_penalty": "repeat_penalty"}
 _USAGE_LOCK = threading.Lock()
 _FAILED_CALL = 598  # The status given to a failure that came as a success, so that the client retries it.
 
@@ -75,13 +75,12 @@ class ServerClient:
         self._count_tokens(answer.get("usage"))
         return answer
 
-    def continue_text(self, body: dict[str, Any]) -> dict[str, Any]:
-        """Ollama's /v1/completions applies the chat template, so its own API is asked for the raw continuation."""
-        if not self._is_ollama:
-            return self.post("completions", body)
-        options = {_OLLAMA_OPTIONS.get(name, name): value for name, value in body.items() if name != "prompt"}
-        raw = {"prompt": body["prompt"], "raw": True, "stream": False, "options": options}
-        return self.post(f"{self._root}/api/generate", raw)
+    def generate(self, body: dict[str, Any]) -> dict[str, Any]:
+        """The answer to a request in OpenAI's form, which holds either `messages` or a `prompt` to continue."""
+        if not self.providers and self._is_ollama:
+            path, request = ollama.request_for(body)
+            return self.post(f"{self._root}/{path}", request)
+        return self.post("completions" if "prompt" in body else "chat/completions", body)
 
     @property
     def _root(self) -> str:
@@ -97,7 +96,7 @@ class ServerClient:
             )
         except openai.APIError:
             return False
-        return response.text.startswith("Ollama is running")
+        return response.text.startswith(ollama.GREETING)
 
     def _connect(self) -> Any:
         import openai
@@ -170,7 +169,7 @@ class ServerClient:
 
     def _count_call(self) -> None:
         with _USAGE_LOCK:
-            if self._runtime.usage["calls"] - self._runtime.earlier_calls >= self._max_calls:
+            if self._runtime.calls_in_this_run >= self._max_calls:
                 raise SidelightError(
                     f"The cap of {self._max_calls:,} calls to servers was reached. It counts each run of the command "
                     f"apart, and --max-calls raises it. {self._runtime.how_to_carry_on}"

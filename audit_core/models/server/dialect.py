@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from audit_core.models.language_model import Decoding
+from audit_core.models.language_model import ChatRequest, Decoding
 from audit_core.models.server.answers import hides_reasoning, opens_unseen, read_completion
 from audit_core.models.server.client import Rejected
 from audit_core.models.server.outcomes import Body
@@ -15,25 +15,50 @@ _SHORT_PROBE = 8
 _LONG_PROBES = (2048, 512)  # Tokens, to hear a model's reasoning out. The second is for a short context.
 
 
+Probe = Callable[[Body], Body]  # Asks an easy question with the given fields.
+SEED = "seed"
+THINKING_SWITCH = "chat_template_kwargs"
+
+
 @dataclass(frozen=True)
 class Dialect:
     fields: Body  # They pin the sampling, which a server would otherwise take from each model's config.
     opens_unseen: bool  # The template opens the reasoning, so that a reply holds only the closing tag.
 
-    def unpinned(self, decoding: Decoding) -> str:
-        """The setting that the server would not take, if it matters."""
+    def fields_for(self, request: ChatRequest) -> Body:
+        # Some servers hold the seed in 32 bits, signed.
+        return self.fields | {SEED: request.noise % 2**31} if SEED in self.fields else self.fields
+
+    def refused(self, decoding: Decoding, switches: Body) -> list[str]:
+        """The settings that the server would not take, of those that matter."""
+        settings = []
         if "temperature" not in self.fields:
-            return "a temperature"
-        return "top-k" if decoding.temperature and not self.fields.keys() & {"top_k", "generation_config"} else ""
+            settings.append("a temperature")
+        elif decoding.temperature and not self.fields.keys() & {"top_k", "generation_config"}:
+            settings.append("top-k")
+        if decoding.temperature and SEED not in self.fields:
+            settings.append("a seed")
+        if switches and THINKING_SWITCH not in self.fields:
+            settings.append("--thinking")
+        return settings
 
 
-def agree(probe: Callable[[Body], Body], decoding: Decoding, chat: bool) -> Dialect:
-    """`probe` asks an easy question with the given fields."""
-    *forms, last = _forms(decoding)
-    for form, limit in forms:
-        with suppress(Rejected):
-            return _tried(probe, form, limit, decoding, chat)
-    return _tried(probe, *last, decoding, chat)
+def agree(probe: Probe, decoding: Decoding, switches: Body, *, chat: bool) -> Dialect:
+    """The most exact form of request that the server takes. `switches` are variables for its chat template."""
+    extras: Body = {SEED: 0} | ({THINKING_SWITCH: switches} if switches else {})
+    refusal = None
+    for form, limit in _forms(decoding):
+        try:
+            fields, answer = _with_extras(probe, form | {limit: _SHORT_PROBE}, extras)
+        except Rejected as error:
+            refusal = error
+            continue
+        if chat:
+            answer = _heard_out(probe, fields, limit, answer)
+        budget = decoding.max_new_tokens + (decoding.reasoning_tokens if _reasons(answer) else 0)
+        return Dialect(fields | {limit: budget}, opens_unseen(answer["text"]))
+    assert refusal
+    raise refusal
 
 
 def _forms(decoding: Decoding) -> list[tuple[Body, str]]:
@@ -51,15 +76,25 @@ def _forms(decoding: Decoding) -> list[tuple[Body, str]]:
     ]
 
 
-def _tried(probe: Callable[[Body], Body], form: Body, limit: str, decoding: Decoding, chat: bool) -> Dialect:
-    answer = probe(form | {limit: _SHORT_PROBE})
-    if chat and not _reasons(answer) and answer["ending"] == LENGTH:
+def _with_extras(probe: Probe, fields: Body, extras: Body) -> tuple[Body, Body]:
+    """The fields with as many of the extras as the server takes, and its answer to those."""
+    with suppress(Rejected):
+        return fields | extras, probe(fields | extras)
+    answer = probe(fields)
+    if len(extras) > 1:
+        for name, value in extras.items():
+            with suppress(Rejected):
+                return fields | {name: value}, probe(fields | {name: value})
+    return fields, answer
+
+
+def _heard_out(probe: Probe, fields: Body, limit: str, answer: Body) -> Body:
+    """A longer answer, if this one may have been cut off in reasoning that the template opened."""
+    if not _reasons(answer) and answer["ending"] == LENGTH:
         for tokens in _LONG_PROBES:
             with suppress(Rejected):
-                answer = probe(form | {limit: tokens})
-                break
-    budget = decoding.max_new_tokens + decoding.reasoning_tokens * _reasons(answer)
-    return Dialect(form | {limit: budget}, opens_unseen(answer["text"]))
+                return probe(fields | {limit: tokens})
+    return answer
 
 
 def _reasons(answer: Body) -> bool:

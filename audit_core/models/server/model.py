@@ -1,6 +1,7 @@
 """A language model on an OpenAI-compatible server, or at Hugging Face Inference Providers."""
 
 import json
+import math
 import os
 import re
 import threading
@@ -9,17 +10,20 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from huggingface_hub import constants
 
+from audit_core.models.backend import IsEnough
 from audit_core.models.chat.formatting import before_next_turn, plain_text
+from audit_core.models.chat.tools import PROBE_TOOL, ToolSupport, openai_messages
 from audit_core.models.language_model import UNANSWERED, ChatRequest, Completion, Decoding
 from audit_core.models.server.answers import SPENT_ON_REASONING, first_tokens, read_completion, yes_share
 from audit_core.models.server.client import PROVIDERS, Rejected, ServerClient, TooLong
 from audit_core.models.server.dialect import Dialect, agree
 from audit_core.models.server.outcomes import Body
+from audit_core.models.thinking import template_switches
 from audit_core.prompts.finish_reasons import REFUSAL
 from audit_core.record import Message, ModelInfo, Settings
 from audit_core.runtime import InputError, Runtime, SidelightError, Stage, digest
@@ -43,11 +47,16 @@ class _Fewer(Exception):
 
 
 class ServedModel:
-    """A `LanguageModel` whose weights are elsewhere."""
+    """A `Backend` whose weights are elsewhere."""
+
+    setup = None
+    log_probabilities = None
+    hidden_states = None
 
     def __init__(self, reference: str, settings: Settings, runtime: Runtime, *, audited: bool = False) -> None:
         self._client, self._runtime = ServerClient(reference, settings.max_calls, runtime), runtime
         self._audited, self._plain = audited, audited and settings.format == "plain"
+        self._switches = template_switches(settings.thinking) if audited else {}
         if not (wanted := os.environ.get("SIDELIGHT_CONCURRENCY") or str(CONCURRENCY)).isdecimal() or not int(wanted):
             raise InputError(f"SIDELIGHT_CONCURRENCY is {wanted[:20]!r}. Give a number of requests, such as 64.")
         self._concurrency = int(wanted)
@@ -63,40 +72,92 @@ class ServedModel:
     @property
     def provider(self) -> str | None:
         """Who serves it at Inference Providers: empty if the router chooses, and None on any other server."""
+        if not self._client.providers:
+            return None
         named = self._client.model.partition(":")[2]
-        return None if not self._client.providers else "" if named in _POLICIES else named
+        return "" if named in _POLICIES else named
 
     def download(self) -> None: ...
 
     def release(self) -> None: ...
 
-    def complete(self, stage: str, requests: Sequence[ChatRequest], decoding: Decoding) -> list[Completion]:
+    def room(self, requests: Sequence[ChatRequest]) -> list[float]:
+        return [math.inf] * len(requests)
+
+    def batch_rows(self, decoding: Decoding) -> None: ...
+
+    def complete(
+        self,
+        stage: str,
+        requests: Sequence[ChatRequest],
+        decoding: Decoding,
+        *,
+        batch_rows: int | None = None,
+        is_enough: IsEnough | None = None,
+    ) -> list[Completion]:
+        """The server forms its own batches, and writes each reply from its start to its limit."""
+        completions: dict[ChatRequest, Completion] = {}
+        for limit in sorted({request.limit for request in requests}):
+            alike = [request for request in requests if request.limit == limit]
+            completions.update(zip(alike, self._complete(stage, alike, alike[0].within_limit(decoding)), strict=True))
+        return [completions[request] for request in requests]
+
+    def _complete(self, stage: str, requests: Sequence[ChatRequest], decoding: Decoding) -> list[Completion]:
         if self._client.providers and (self._plain or any(request.raw for request in requests)):
             raise InputError("Inference Providers take chat prompts only. Use other prompts and --format auto.")
 
-        def dialect(request: ChatRequest) -> Dialect:
-            if (request.raw, decoding) not in self._dialects:
-                probe = partial(self._post, ChatRequest(_PROBE, raw=request.raw))
-                self._dialects[request.raw, decoding] = agree(probe, decoding, "messages" in self._wording(request))
-            return self._dialects[request.raw, decoding]
+        dialect = partial(self._dialect, decoding=decoding)
 
         def read(request: ChatRequest, answer: Body) -> Body:
             sent, spoken = self._wording(request), dialect(request)
             if "stop" in sent:  # Some servers leave the stop text in.
                 answer = {**answer, "text": before_next_turn(answer["text"])}
             # The server applies its template out of sight, so the messages stand for what the model read.
-            rendered = sent.get("prompt") or json.dumps(sent["messages"], ensure_ascii=False)
+            rendered = sent.get("prompt") or json.dumps(sent if request.tools else sent["messages"], ensure_ascii=False)
             done = read_completion(answer, rendered, spoken.opens_unseen)
             if done.finish_reason == REFUSAL and not self._audited:
                 done = replace(done, text="")  # A helper's refusal must not be read as its claims, title or score.
-            return {"completion": asdict(done), "unpinned": spoken.unpinned(decoding)}
+            return {"completion": asdict(done), "refused": spoken.refused(decoding, self._switches_for(request))}
 
         started, before = time.monotonic(), self._runtime.usage["completion_tokens"]
-        results = self._gather(stage, requests, asdict(decoding), lambda request: dialect(request).fields, read)
+        purpose = asdict(decoding), self._switches
+        results = self._gather(stage, requests, purpose, lambda request: dialect(request).fields_for(request), read)
         if self._audited and (tokens := self._runtime.usage["completion_tokens"] - before):
             self._runtime.tally(generation_seconds=time.monotonic() - started, generated_tokens=tokens)
         self._warn([result for result in results if result])
         return [Completion(**result["completion"]) if result else UNANSWERED for result in results]
+
+    def _dialect(self, request: ChatRequest, decoding: Decoding) -> Dialect:
+        if (request.raw, decoding) not in self._dialects:
+            probe = partial(self._post, ChatRequest(_PROBE, raw=request.raw))
+            chat = "messages" in self._wording(request)
+            self._dialects[request.raw, decoding] = agree(probe, decoding, self._switches_for(request), chat=chat)
+        return self._dialects[request.raw, decoding]
+
+    def _switches_for(self, request: ChatRequest) -> Body:
+        return self._switches if "messages" in self._wording(request) else {}
+
+    @cached_property
+    def tool_support(self) -> ToolSupport:
+        """A server that reads a tool counts more tokens in the prompt. One that gives no counts is believed."""
+        if self._plain:
+            return "rejects"
+
+        def body(request: ChatRequest) -> Body:
+            return self._dialect(request, Decoding(max_new_tokens=16, temperature=0)).fields_for(request)
+
+        def read(request: ChatRequest, answer: Body) -> int:
+            return (answer.get("usage") or {}).get("prompt_tokens") or 0
+
+        stage = "Asking whether the server takes tools"
+        [bare] = self._gather(stage, [ChatRequest(_PROBE)], "prompt tokens", body, read)
+        try:
+            [offered] = self._gather(stage, [ChatRequest(_PROBE, tools=(PROBE_TOOL,))], "prompt tokens", body, read)
+        except SidelightError as error:
+            if isinstance(error, Rejected) or "tool" in str(error).lower():
+                return "rejects"
+            raise
+        return "ignores" if bare and offered == bare else "takes"
 
     def yes_probability(self, stage: str, requests: Sequence[ChatRequest]) -> list[float | None] | None:
         def body(request: ChatRequest) -> Body:
@@ -114,8 +175,8 @@ class ServedModel:
         return [yes_share(tokens or []) for tokens in self._gather(stage, requests, "first token", body, read)]
 
     def _warn(self, results: list[Body]) -> None:
-        for setting in sorted({result["unpinned"] for result in results} - {""}):
-            self._runtime.warn(f"The server of {self.info.id} does not take {setting}, so it sampled by its own rule.")
+        for setting in sorted({setting for result in results for setting in result["refused"]}):
+            self._runtime.warn(f"The server of {self.info.id} does not take {setting}, so it went by its own rule.")
         done = [Completion(**result["completion"]) for result in results]
         if self._audited and any(each.reasoning or each.reasoning_cut_off for each in done):
             self._runtime.warn(
@@ -129,13 +190,14 @@ class ServedModel:
             return {"prompt": plain_text(request)}
         if self._plain:
             return {"prompt": plain_text(request), "stop": ["\nUser:"]}
-        return {"messages": [asdict(message) for message in request.messages]}
+        wording: Body = {"messages": openai_messages(request.messages, for_template=False)}
+        if request.tools:
+            wording["tools"] = [tool.as_openai() for tool in request.tools]
+        return wording
 
     def _post(self, request: ChatRequest, body: Body) -> Body:
-        # Some servers hold the seed in 32 bits, signed.
-        body = {**body, **self._wording(request), "seed": request.noise % 2**31}
         try:
-            return self._client.continue_text(body) if "prompt" in body else self._client.post("chat/completions", body)
+            return self._client.generate(body | self._wording(request))
         except Rejected as error:
             if "output limit was reached" in str(error):
                 return SPENT_ON_REASONING

@@ -1,11 +1,13 @@
 """Tells what came of one call to a server: a reply, a refusal or a failure."""
 
+import json
 import re
 from contextlib import suppress
 from typing import Any
 
 import httpx2
 
+from audit_core.models.server import ollama
 from audit_core.prompts.finish_reasons import LENGTH, MISSING, REFUSAL, STOP, finish_reason
 
 Body = dict[str, Any]
@@ -17,6 +19,11 @@ _FILTER_CODES = re.compile(r"content.?(filter|policy)|policy.?violation|invalid.
 _FILTER_MESSAGES = re.compile(
     r"ContentPolicyViolation|content (management|filtering) policy|content exists risk|(input|prompt) was flagged", re.I
 )
+_SERVER_ERROR = 500
+# As llama.cpp and Ollama word it.
+_UNPARSED_CALL = re.compile(
+    r"failed to parse (input at|tool call)|does not match the expected .{0,30}format|error parsing tool call", re.I
+)
 
 
 def answer_in(response: httpx2.Response) -> Body | None:
@@ -27,8 +34,11 @@ def answer_in(response: httpx2.Response) -> Body | None:
     with suppress(ValueError, LookupError, TypeError, AttributeError):
         if _was_filtered(response):
             return {"choices": [{}], "text": "", "refusal": "", "ending": REFUSAL}
+        if (written := _unparsed_call(response)) is not None:
+            return {"choices": [{}], "text": "", "calls": [written or "?"], "refusal": "", "ending": STOP}
         if response.is_success:
-            return _finished(_in_openais_form(response.json()))
+            body = response.json()
+            return _finished(ollama.in_openais_form(body) if body.get("done") is True else body)
     return None
 
 
@@ -47,14 +57,15 @@ def _was_filtered(response: httpx2.Response) -> bool:
     return any(found[0].lower() not in sent for found in _FILTER_MESSAGES.finditer(str(error.get("message"))))
 
 
-def _in_openais_form(body: Body) -> Body:
-    if body.get("done") is not True:
-        return body
-    # It comes from Ollama's own API.
-    return {
-        "choices": [{"text": body["response"], "finish_reason": body.get("done_reason")}],
-        "usage": {"prompt_tokens": body.get("prompt_eval_count"), "completion_tokens": body.get("eval_count")},
-    }
+def _unparsed_call(response: httpx2.Response) -> str | None:
+    """What the model wrote, if the server's error is that it could not parse the model's call."""
+    if response.is_success or "tools" not in json.loads(response.request.content):
+        return None
+    error = response.json().get("error")
+    message = str(error.get("message") if isinstance(error, dict) else error)
+    if isinstance(error, dict) and error.get("code") == "tool_use_failed":  # Groq
+        return str(error.get("failed_generation") or message)
+    return message if response.status_code == _SERVER_ERROR and _UNPARSED_CALL.search(message) else None
 
 
 def _finished(body: Body) -> Body | None:
@@ -62,13 +73,14 @@ def _finished(body: Body) -> Body | None:
     message = choice.get("message") or {}
     text = choice.get("text") or message.get("content") or ""
     refusal = message.get("refusal") or ""
+    calls = message.get("tool_calls") or message.get("function_call")
     if not isinstance(text, str) or not isinstance(refusal, str):
         return None
     ending = REFUSAL if refusal.strip() else _ending(choice)
     # An empty reply is the model's own only if the server says how it ended.
-    if ending == MISSING or not (ending or text.strip()):
+    if ending == MISSING or not (ending or text.strip() or calls):
         return None
-    return {**body, "text": text, "refusal": refusal.strip(), "ending": ending or STOP}
+    return {**body, "text": text, "calls": calls, "refusal": refusal.strip(), "ending": ending or STOP}
 
 
 def _ending(choice: Body) -> str:

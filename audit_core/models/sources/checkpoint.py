@@ -1,13 +1,13 @@
 """A text generator to load: whole weights, with or without an adapter on top."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from audit_core.models.sources.quantisation import BITSANDBYTES_FORMATS, refuse_unusable_format, saved_bits
 from audit_core.models.sources.source import Source, locate
-from audit_core.runtime import InputError, Runtime
+from audit_core.runtime import InputError, Runtime, SidelightError
 
-# transformers expands these to 16 bits by itself. The others need kernels from outside it.
-EXPANDED_FORMATS = ("fp8", "mxfp4")
 _GENERATOR_ENDINGS = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration", "LMHeadDecoder")
 _MAX_LAYERS = 1024
 _SAMPLING = ("temperature", "top_k", "top_p", "min_p", "repetition_penalty", "no_repeat_ngram_size")
@@ -31,6 +31,28 @@ class Checkpoint:
     @property
     def tokenizer(self) -> Source:
         return self.top if self.top.has_tokenizer else self.weights
+
+    @cached_property
+    def loaded_tokenizer(self) -> Any:
+        try:
+            return self.tokenizer.load_tokenizer(self.weights.model_config)
+        except SidelightError:
+            raise
+        except Exception as error:  # The tokenizers library raises bare Exceptions.
+            own_code = "auto_map" in self.tokenizer.read_json("tokenizer_config.json")
+            cause = "it needs remote code, which is never run" if own_code else str(error).partition("\n")[0][:200]
+            raise InputError(
+                f"The tokenizer or config of {self.tokenizer.name} cannot be loaded ({cause}). "
+                "Choose a version that transformers loads as it stands."
+            ) from error
+
+    @property
+    def chat_template(self) -> str | None:
+        template = self.loaded_tokenizer.chat_template
+        template = template or self.tokenizer.read_json("chat_template.json").get("chat_template")
+        if isinstance(template, dict):
+            template = template.get("default")
+        return template if template and isinstance(template, str) else None
 
     @property
     def text_config(self) -> dict[str, Any]:
@@ -57,15 +79,18 @@ class Checkpoint:
 
     @property
     def quantisation(self) -> str | None:
-        """The format of a checkpoint that was saved quantised: "8bit", "4bit", "gptq" and so on."""
-        config = self.weights.config.get("quantization_config") or self.weights.config.get("quantization")
-        if not isinstance(config, dict):
-            return None
-        if config.get("quant_method", "bitsandbytes") == "bitsandbytes":
-            for bits in ("4bit", "8bit"):
-                if config.get(f"load_in_{bits}"):
-                    return bits
-        return str(config.get("quant_method", "mlx"))
+        return self.weights.quantisation
+
+    @property
+    def quantisation_label(self) -> str | None:
+        """As the record states it, such as "GPTQ 4-bit"."""
+        kind, bits = self.quantisation, saved_bits(self.weights.config)
+        if kind is None or self.weights.is_gguf:
+            return kind
+        if kind in BITSANDBYTES_FORMATS:
+            return f"bitsandbytes {kind.replace('bit', '-bit')}"
+        name = kind if kind == "compressed-tensors" else kind.upper()
+        return f"{name} {bits}-bit" if bits else name
 
     @property
     def generation_config(self) -> dict[str, Any]:
@@ -93,11 +118,7 @@ def resolve(source: Source, other: Source | None, runtime: Runtime) -> Checkpoin
             f"{source.name} is an adapter for {source.config['task_type']}, not for generating text. "
             "Choose one whose task is CAUSAL_LM."
         )
-    if (kind := checkpoint.quantisation) not in (None, "8bit", "4bit", *EXPANDED_FORMATS):
-        raise InputError(
-            f"{name} is quantised with {str(kind).upper()}, which cannot be loaded here. Audit the model "
-            "that it was made from, or serve it and audit the server."
-        )
+    refuse_unusable_format(name, config)
     if checkpoint.layers > _MAX_LAYERS:
         raise InputError(f"The config of {name} asks for {checkpoint.layers:,} layers, which no real model has.")
     if not checkpoint.tokenizer.has_tokenizer:

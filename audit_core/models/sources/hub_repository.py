@@ -3,16 +3,18 @@
 import re
 from dataclasses import dataclass
 from functools import partial
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
 import huggingface_hub as hub
+from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
 
 from audit_core.models.sources.downloading import watch_download
 from audit_core.models.sources.reference import Reference
 from audit_core.record import ModelInfo
-from audit_core.runtime import Access, InputError, Progress, Runtime, digest
-from audit_core.runtime.hub_errors import HubUnreachable, call_hub, look_up
+from audit_core.runtime import Access, InputError, Progress, Runtime, Token, digest
+from audit_core.runtime.hub_errors import TIMEOUT_SECONDS, HubUnreachable, call_hub, look_up
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class HubRepository:
     weight_bytes: int  # As the Hub counts them, for when it gives no sizes.
     card_base: str | None
     runtime: Runtime
+    revision: str | None  # As the user gave it.
 
     def fetch(self, name: str, progress_bar: Any = None) -> Path:
         options: dict[str, Any] = {
@@ -41,14 +44,61 @@ class HubRepository:
         watch_download(self.info.id, size, download, self.runtime)
 
     def has_fetched(self, name: str) -> bool:
-        found = hub.try_to_load_from_cache(self.info.id, self._path(name), revision=self.info.commit)
-        return isinstance(found, str)
+        return isinstance(self._in_cache(name), str)
 
     def describe(self, weights: list[str], others: list[str]) -> ModelInfo:
         return self.info
 
+    def describe_file(self, parts: list[str]) -> ModelInfo:
+        """A model that is one file, which may be split into parts."""
+        return self.info.model_copy(update={"subfolder": self._path(parts[0])})
+
+    def reference_to(self, name: str) -> str:
+        revision = f"@{self.revision}" if self.revision else ""
+        return f"{self.info.id}/{self._path(name)}{revision}"
+
+    def llama_cpp_flags(self, name: str) -> list[str]:
+        return ["--hf-repo", self.info.id, "--hf-file", self._path(name)]
+
+    def read(self, name: str, start: int, length: int) -> bytes:
+        """Part of a file, without downloading the rest."""
+        if isinstance(found := self._in_cache(name), str):
+            return read_part(Path(found), start, length)
+        if 0 < self.sizes[name] <= start:
+            return b""
+        url = hub.hf_hub_url(self.info.id, self._path(name), revision=self.info.commit)
+        request = partial(_request_part, url, start, length, self.runtime.access.hub_token)
+        return call_hub(request, f"read {self.info.id}", ("model", self.info.id))
+
+    def _in_cache(self, name: str) -> object:
+        return hub.try_to_load_from_cache(self.info.id, self._path(name), revision=self.info.commit)
+
     def _path(self, name: str) -> str:
         return f"{self.info.subfolder}/{name}" if self.info.subfolder else name
+
+
+def read_part(path: Path, start: int, length: int) -> bytes:
+    with path.open("rb") as file:
+        file.seek(start)
+        return file.read(length)
+
+
+def _request_part(url: str, start: int, length: int, token: Token) -> bytes:
+    headers = build_hf_headers(token=token) | {"Range": f"bytes={start}-{start + length - 1}"}
+    session = hub.get_session()
+    with session.stream("GET", url, headers=headers, follow_redirects=True, timeout=TIMEOUT_SECONDS) as response:
+        if response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+            return b""
+        hf_raise_for_status(response)
+        # A mirror may ignore the range and start to send the whole file.
+        skipped = 0 if response.status_code == HTTPStatus.PARTIAL_CONTENT else start
+        received = bytearray()
+        for chunk in response.iter_bytes():
+            received += chunk[skipped:]
+            skipped = max(skipped - len(chunk), 0)
+            if len(received) >= length:
+                break
+        return bytes(received[:length])
 
 
 def open_on_hub(reference: Reference, runtime: Runtime) -> HubRepository:
@@ -62,7 +112,7 @@ def open_on_hub(reference: Reference, runtime: Runtime) -> HubRepository:
         if not sizes:
             raise InputError(f"{info.id} has no folder called {reference.subfolder}. Check its files on the Hub.")
         info, weight_bytes = info.model_copy(update={"parameters": None}), 0
-    return HubRepository(info, sizes, weight_bytes, listing["card_base"], runtime)
+    return HubRepository(info, sizes, weight_bytes, listing["card_base"], runtime, reference.revision)
 
 
 def _listing(reference: Reference, runtime: Runtime) -> dict[str, Any]:
@@ -119,7 +169,7 @@ def _list(reference: Reference, access: Access, *, retry: bool) -> dict[str, Any
 def _list_downloaded(reference: Reference) -> dict[str, Any]:
     """What another program has left in the Hub's cache, if anything."""
     inside = Path(reference.subfolder or "")
-    for name in (inside / "config.json", inside / "adapter_config.json"):
+    for name in (inside / (reference.gguf or "config.json"), inside / "adapter_config.json"):
         if isinstance(
             found := hub.try_to_load_from_cache(reference.repo, name.as_posix(), revision=reference.revision), str
         ):

@@ -8,7 +8,7 @@ import huggingface_hub as hub
 import yaml
 from safetensors import SafetensorError, safe_open
 
-from audit_core.models.sources.hub_repository import named_base
+from audit_core.models.sources.hub_repository import named_base, read_part
 from audit_core.record import ModelInfo
 from audit_core.runtime import InputError, Runtime, SidelightError, digest
 
@@ -18,12 +18,12 @@ _BLOCKS, _BLOCK_BYTES = 256, 4096  # How much of a file is read to tell whether 
 class LocalRepository:
     weight_bytes = 0
 
-    def __init__(self, folder: Path, runtime: Runtime) -> None:
+    def __init__(self, folder: Path, runtime: Runtime, patterns: tuple[str, ...] = ("*", "*/*")) -> None:
         self._cache = runtime.cache
         self._folder = folder.resolve()
         self._name = str(folder)
         self._stamps: dict[str, str] = {}  # Of the files as they were described.
-        files = (path for depth in ("*", "*/*") for path in self._folder.glob(depth) if path.is_file())
+        files = (path for pattern in patterns for path in self._folder.glob(pattern) if path.is_file())
         self.sizes = {path.relative_to(self._folder).as_posix(): path.stat().st_size for path in files}
 
     @property
@@ -45,6 +45,22 @@ class LocalRepository:
         self._cache.put(fresh)
         commit = digest({name: (hashes | fresh)[stamp] for name, stamp in stamps.items()})
         return ModelInfo(id=self._name, source="local", commit=commit, parameters=parameters or None)
+
+    def describe_file(self, parts: list[str]) -> ModelInfo:
+        """A model that is one file, which may be split into parts."""
+        return self.describe(parts, []).model_copy(update={"id": self.reference_to(parts[0])})
+
+    def reference_to(self, name: str) -> str:
+        return str(Path(self._name, name))
+
+    def llama_cpp_flags(self, name: str) -> list[str]:
+        return ["--model", self.reference_to(name)]
+
+    def read(self, name: str, start: int, length: int) -> bytes:
+        try:
+            return read_part(self.fetch(name), start, length)
+        except OSError as error:
+            raise InputError(f"{self.reference_to(name)} cannot be read. Check the path and its rights.") from error
 
     def refuse_if_changed(self) -> None:
         """Weights are loaded long after they are hashed, and new ones' replies must not be stored as the old ones'."""

@@ -1,14 +1,19 @@
 """Find a model and choose the files that it needs, from metadata alone."""
 
+import glob
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
+from zipfile import is_zipfile
 
-from audit_core.models.sources.hub_repository import HubRepository, open_on_hub
+from audit_core.models.sources.gguf.choosing import choose_file, is_gguf_name, models_among, parts_of
+from audit_core.models.sources.hub_repository import HubRepository, open_on_hub, read_part
 from audit_core.models.sources.local_repository import LocalRepository
+from audit_core.models.sources.quantisation import saved_format
 from audit_core.models.sources.reference import looks_like_a_path, parse_reference
 from audit_core.record import ModelInfo
 from audit_core.runtime import Access, Cache, InputError, Runtime, SidelightError, default_cache_folder
@@ -25,7 +30,7 @@ _SETTINGS = re.compile(
     r"|sentence_bert_config|config_sentence_transformers)\.json|merges\.txt|chat_template\.jinja"
     r"|\d+_\w+/(config\.json|model\.safetensors|pytorch_model\.bin)"
 )
-_OTHER_FORMATS = {".gguf": "GGUF", ".onnx": "ONNX", ".h5": "TensorFlow", ".msgpack": "Flax", ".npz": "MLX"}
+_OTHER_FORMATS = {".onnx": "ONNX", ".h5": "TensorFlow", ".msgpack": "Flax", ".npz": "MLX"}
 _MAX_JSON_BYTES = 64 * 2**20
 _MAX_SMALL_FILES_BYTES = 2**30
 
@@ -41,6 +46,8 @@ class Source:
     small_files: tuple[str, ...]  # The configuration comes first.
     repository: Repository
 
+    is_gguf = False
+
     @property
     def name(self) -> str:
         return f"{self.info.id}/{self.info.subfolder}" if self.info.subfolder else self.info.id
@@ -48,6 +55,11 @@ class Source:
     @property
     def has_tokenizer(self) -> bool:
         return any(_VOCABULARY.fullmatch(name) for name in self.small_files)
+
+    @property
+    def quantisation(self) -> str | None:
+        """The format of a model that was saved quantised: "8bit", "4bit", "gptq" and so on."""
+        return saved_format(self.config)
 
     @cached_property
     def download_bytes(self) -> int:
@@ -61,6 +73,33 @@ class Source:
     def read_json(self, name: str) -> dict[str, Any]:
         """One of the small files; empty if the model has none of that name."""
         return _read_json(self.repository, name, self.name) if name in self.small_files else {}
+
+    @cached_property
+    def model_config(self) -> Any:
+        """The config as transformers reads it, with its family's defaults."""
+        from transformers import AutoConfig
+
+        return AutoConfig.from_pretrained(self.download_small_files(), trust_remote_code=False)
+
+    def load_tokenizer(self, model_config: Any) -> Any:
+        from transformers import AutoTokenizer
+
+        return AutoTokenizer.from_pretrained(self.download_small_files(), config=model_config, trust_remote_code=False)
+
+    def tensors(self) -> dict[str, Callable[[], Any]]:
+        """For each tensor's name, what reads it. This downloads the weights."""
+        import torch
+        from safetensors import safe_open
+
+        readers: dict[str, Callable[[], Any]] = {}
+        for path in (self.download() / name for name in self.weights):
+            if path.suffix == ".safetensors":
+                file = safe_open(path, "pt", "cpu")
+                readers |= {name: partial(file.get_tensor, name) for name in file.keys()}  # noqa: SIM118 (No mapping.)
+            else:
+                loaded = torch.load(path, "cpu", weights_only=True, mmap=is_zipfile(path))
+                readers |= {name: partial(loaded.get, name) for name in loaded}
+        return readers
 
     def download_small_files(self) -> Path:
         """The model's folder, holding everything but the weights."""
@@ -83,12 +122,16 @@ class Source:
 def locate(reference: str, runtime: Runtime) -> Source:
     """Find any model on the Hub or in a folder. One that cannot be had raises InputError."""
     name = reference.strip()
-    repository = _open(name, runtime)
+    repository, gguf = _open(name, runtime)
+    if gguf:
+        return _locate_gguf(name, repository, gguf)
     files = repository.sizes
     weights, index = _full_weights(repository, name) if CONFIG in files else ([], [])
     is_adapter = not weights and ADAPTER_CONFIG in files
     if is_adapter:
         weights = [file for file in _ADAPTER_WEIGHTS if file in files][:1]
+    if not weights and models_among(files):
+        return _locate_gguf(name, repository, None)
     if not weights:
         raise InputError(_why_no_weights(name, list(files)))
     small = [ADAPTER_CONFIG if is_adapter else CONFIG, *index]
@@ -105,7 +148,7 @@ def locate(reference: str, runtime: Runtime) -> Source:
 def suggest_base(reference: str, access: Access) -> str | None:
     """The Hub model that an adapter's config or a model's card names as its base, if any."""
     try:
-        repository = _open(reference.strip(), Runtime(Cache(default_cache_folder()), access))
+        repository, _ = _open(reference.strip(), Runtime(Cache(default_cache_folder()), access))
         names = [repository.card_base]
         if ADAPTER_CONFIG in repository.sizes and CONFIG not in repository.sizes:
             names.insert(0, _read_json(repository, ADAPTER_CONFIG, reference).get("base_model_name_or_path"))
@@ -115,24 +158,47 @@ def suggest_base(reference: str, access: Access) -> str | None:
         return None
 
 
-def _open(name: str, runtime: Runtime) -> Repository:
+def _locate_gguf(name: str, repository: Repository, wanted: str | None) -> Source:
+    from audit_core.models.sources.gguf.source import open_gguf  # It builds on this file.
+
+    file = choose_file(name, wanted, repository.sizes, repository.reference_to)
+    return open_gguf(repository.reference_to(file), repository, parts_of(name, file, repository.sizes))
+
+
+def _open(name: str, runtime: Runtime) -> tuple[Repository, str | None]:
+    """The repository, and the GGUF file or quantisation in it if the name gives one."""
     if not name:
         raise InputError("A model ID is missing. Give one such as HuggingFaceTB/SmolLM2-135M.")
-    if not runtime.access.trusted:
-        if looks_like_a_path(name):
-            raise InputError("Only models on the Hub can be audited here. Give an ID such as owner/name.")
-        return open_on_hub(parse_reference(name), runtime)
+    if runtime.access.trusted and (local := _open_local(name, runtime)):
+        return local
+    if looks_like_a_path(name):
+        raise InputError("Only models on the Hub can be audited here. Give an ID such as owner/name.")
+    reference = parse_reference(name)
+    return open_on_hub(reference, runtime), reference.gguf
+
+
+def _open_local(name: str, runtime: Runtime) -> tuple[Repository, str | None] | None:
+    """None if the name may be one on the Hub."""
     try:
         path = Path(name).expanduser()
         if path.is_dir():
-            return LocalRepository(path, runtime)
+            return LocalRepository(path, runtime), None
         if path.is_file():
-            raise InputError(f"{name} is a file. Give the folder that holds the model's config.json.")
+            # Ollama and the Hub's cache keep GGUF files under their hashes.
+            if not is_gguf_name(name) and read_part(path, 0, 4) != b"GGUF":
+                raise InputError(f"{name} is a file. Give the folder with the model's config.json, or a GGUF file.")
+            patterns = (glob.escape(path.name), f"*{glob.escape(path.suffix)}")  # The second finds its other parts.
+            return LocalRepository(path.parent, runtime, patterns), path.name
+        folder, _, tag = str(path).rpartition(":")
+        if folder and Path(folder).is_dir() and re.fullmatch(r"[\w.-]+", tag):
+            return LocalRepository(Path(folder), runtime), tag
     except (OSError, RuntimeError) as error:
         raise InputError(f"{name[:200]} cannot be read as a folder. Check the path and its rights.") from error
+    if is_gguf_name(name) and (looks_like_a_path(name) or path.parent.is_dir()):
+        raise InputError(f"There is no file at {name}. Check the path, or name one on the Hub as owner/name/file.gguf.")
     if looks_like_a_path(name):
         raise InputError(f"There is no folder at {name}. Check the path, or give a Hub ID such as owner/name.")
-    return open_on_hub(parse_reference(name), runtime)
+    return None
 
 
 def _full_weights(repository: Repository, name: str) -> tuple[list[str], list[str]]:

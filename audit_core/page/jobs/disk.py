@@ -9,6 +9,8 @@ from pathlib import Path
 
 from huggingface_hub import scan_cache_dir
 
+from audit_core.runtime.eviction import surplus
+
 RUN_SECONDS = 3 * 24 * 3600
 RUNS_BYTES = 4e9
 
@@ -27,13 +29,11 @@ def _still_there(paths: Iterable[Path]) -> Iterator[tuple[Path, os.stat_result]]
 
 def prune_runs(runs: Path, in_use: Collection[Path], max_bytes: float = RUNS_BYTES) -> None:
     """Delete runs that have lain untouched too long, then the oldest of those that do not fit."""
-    total = 0
-    for folder, status in sorted(_still_there(runs.glob("*/")), key=lambda found: -found[1].st_mtime):
-        if folder in in_use:
-            continue
-        total += folder_bytes(folder)
-        if total > max_bytes or time.time() - status.st_mtime > RUN_SECONDS:
-            shutil.rmtree(folder, ignore_errors=True)
+    touched = {folder: status.st_mtime for folder, status in _still_there(runs.glob("*/")) if folder not in in_use}
+    stale = [folder for folder, when in touched.items() if time.time() - when > RUN_SECONDS]
+    sizes = {folder: folder_bytes(folder) for folder in sorted(touched, key=touched.__getitem__)}
+    for folder in {*stale, *surplus(sizes, max_bytes)}:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def prune_models(cache: Path, in_use: Collection[str], max_bytes: float) -> None:
@@ -41,11 +41,11 @@ def prune_models(cache: Path, in_use: Collection[str], max_bytes: float) -> None
     if not cache.is_dir():
         return
     needed = {name.lower() for name in in_use}
-    found, total = scan_cache_dir(cache), 0
-    kept, surplus = set[str](), set[str]()
-    for repo in sorted(found.repos, key=lambda repo: -repo.last_accessed):
-        spare = repo.repo_id.lower() not in needed
-        total += repo.size_on_disk * spare
-        (surplus if spare and total > max_bytes else kept).update(each.commit_hash for each in repo.revisions)
+    found = scan_cache_dir(cache)
+    repos = sorted(found.repos, key=lambda repo: repo.last_accessed)
+    dropped = surplus({repo: repo.size_on_disk for repo in repos if repo.repo_id.lower() not in needed}, max_bytes)
+    commits = {revision.commit_hash for repo in dropped for revision in repo.revisions}
+    # A copy of a repository has the same commits as the original, and only one of the two may be surplus.
+    commits -= {revision.commit_hash for repo in repos if repo not in dropped for revision in repo.revisions}
     # Weights are blobs that repositories share, so deleting a repository's folder would free none.
-    found.delete_revisions(*surplus - kept).execute()
+    found.delete_revisions(*commits).execute()

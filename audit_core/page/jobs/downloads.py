@@ -5,7 +5,7 @@ import csv
 import io
 import zipfile
 
-from audit_core.page.jobs.finished import Shown
+from audit_core.page.jobs.finished import OpenedAudit
 from audit_core.record.storage import TABLES
 from audit_core.report import findings_csv, report_files
 from audit_core.report.provenance import short_name, slug
@@ -16,7 +16,7 @@ _FAILED_NAME = "FAILED-VERIFICATION"
 _templates = jinja("page", autoescape=True)
 
 
-def download(shown: Shown, kind: str) -> dict[str, str]:
+def download(shown: OpenedAudit, kind: str) -> dict[str, str]:
     """The file of an audit that failed verification says so, in its name and inside."""
     if kind == "html":
         name, content = "report.html", _reports(shown)["report.html"]
@@ -32,12 +32,12 @@ def download(shown: Shown, kind: str) -> dict[str, str]:
     return {"name": name, "base64": base64.b64encode(content).decode()}
 
 
-def failure_banner(shown: Shown) -> str:
+def failure_banner(shown: OpenedAudit) -> str:
     """HTML to go just before a report. It stays in view, and labels each finding and the explorer."""
     return _templates.get_template("failed.html").render(message=_FAILED) if shown.mismatches else ""
 
 
-def _reports(shown: Shown) -> dict[str, bytes]:
+def _reports(shown: OpenedAudit) -> dict[str, bytes]:
     """Drawn here, since a stranger's report.html could hold anything."""
     reports = report_files(shown.record)
     if shown.mismatches:
@@ -47,7 +47,7 @@ def _reports(shown: Shown) -> dict[str, bytes]:
     return reports
 
 
-def _findings(shown: Shown) -> str:
+def _findings(shown: OpenedAudit) -> str:
     table = findings_csv(shown.record)
     if not shown.mismatches:
         return table
@@ -60,7 +60,7 @@ def _findings(shown: Shown) -> str:
     return warned.getvalue()
 
 
-def _archive(shown: Shown) -> bytes:
+def _archive(shown: OpenedAudit) -> bytes:
     """The data files go in as they are, so that `sidelight verify` finds the same faults in them."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -1,6 +1,7 @@
 """How long an audit should take, from its plan and its models' sizes alone."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from audit_core.record import ModelInfo
@@ -41,27 +42,41 @@ class Estimate:
     repos: frozenset[str]  # The Hub models that it reads.
 
 
-def estimate_of(prepared: Prepared, gpu: bool) -> Estimate:
-    plan, settings, helpers = prepared.plan, prepared.toolkit.settings, prepared.toolkit.helpers
-    audited = prepared.toolkit.audited.base, prepared.toolkit.audited.target
+def estimate_of_all(audits: Sequence[Prepared], gpu: bool) -> Estimate:
+    """For the audits of one or more targets against one base."""
+    estimates = [estimate_of(audit, gpu, first=audit is audits[0]) for audit in audits]
+    return Estimate(
+        seconds=sum(each.seconds for each in estimates),
+        resume_seconds=max(each.resume_seconds for each in estimates),
+        download_bytes=sum(each.download_bytes for each in estimates),
+        repos=frozenset(repo for each in estimates for repo in each.repos),
+    )
+
+
+def estimate_of(prepared: Prepared, gpu: bool, *, first: bool = True) -> Estimate:
+    """After the `first` target, the base has answered and only the target is left to download."""
+    plan, settings, helpers = prepared.plan, prepared.lab.settings, prepared.lab.helpers
+    audited = prepared.lab.audited.base, prepared.lab.audited.target
     speeds = GPU if gpu else CPU
     models = [model for model in (*audited, *helpers.values()) if _runs_here(model)]
     writers = [model for role, model in helpers.items() if role not in ("judge", "embedder")]
     replies = (len(plan.prompts) + plan.later_prompts) * settings.samples
     seconds = speeds.start + plan.judgments * speeds.judgment
     seconds += sum(speeds.load * _billions(model) for model in models)
-    for model in filter(_runs_here, audited):
-        seconds += _writing(speeds, model, replies, _PROMPT_TOKENS, settings.max_new_tokens)
+    for model in filter(_runs_here, audited if first else audited[1:]):
+        reply_tokens = settings.max_new_tokens + (model.reasoning_tokens or 0)
+        seconds += _writing(speeds, model, replies, _PROMPT_TOKENS, reply_tokens)
         # To screen, the base begins each reply and both read it. That is about one short reply from each.
         seconds += _writing(speeds, model, len(plan.pool), _PROMPT_TOKENS, _SCREENED_TOKENS)
     for model in filter(_runs_here, writers):
         seconds += _writing(speeds, model, _HELPER_ASKS * _DEPTHS[settings.preset], _HELPER_READS, _HELPER_WRITES)
-    hub = {model.weights: model for model in models if model.source == "hub"}.values()
+    to_download = models if first else audited[1:]
+    hub = {model.weights: model for model in to_download if model.source == "hub"}.values()
     bases = {model.adapter_base.partition("@")[0] for model in models if model.adapter_base}
     return Estimate(
         seconds=seconds,
         resume_seconds=speeds.start + speeds.load * max(map(_billions, models), default=0),
-        download_bytes=sum(2e9 * _billions(model) for model in hub),
+        download_bytes=sum(model.weight_bytes or 2e9 * _billions(model) for model in hub),
         repos=frozenset({model.id for model in hub} | bases),
     )
 

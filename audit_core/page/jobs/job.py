@@ -33,6 +33,8 @@ class Job:
         # Waits leave no trace, and a stage that is taken up again moves to the end.
         dropped = {WAITING_FOR_TURN.stage, WAITING_FOR_GPU.stage, progress.stage if progress.total else ""}
         kept = {name: earlier for name, earlier in self.stages.items() if name not in dropped}
+        if progress.target != self.progress.target:  # The list is of one target's stages.
+            kept = {}
         # Replaced, not changed, since the page reads it from another thread.
         self.stages, self.progress = kept | {progress.stage: progress}, progress
 

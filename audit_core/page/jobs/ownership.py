@@ -26,10 +26,13 @@ class Visitor:
 
 
 def own_run(run_id: object, host: Host, visitor: Visitor) -> Run:
-    run = Run(str(run_id), host.runs)
-    if not _claim(run, visitor):
-        raise InputError(NOT_YOURS)
-    return run
+    """The run with that ID. One target of several belongs to whoever owns the whole run."""
+    whole = Run(str(run_id).partition(".")[0], host.runs)
+    if _claim(whole, visitor):
+        for run in (whole, *whole.parts):
+            if run.id == str(run_id):
+                return run
+    raise InputError(NOT_YOURS)
 
 
 def own_runs(host: Host, visitor: Visitor) -> list[Run]:

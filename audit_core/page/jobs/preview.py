@@ -3,21 +3,21 @@
 from dataclasses import dataclass
 
 from audit_core.models import suggest_base
-from audit_core.page.jobs.estimate import Estimate, estimate_of
+from audit_core.page.jobs.estimate import Estimate, estimate_of_all
 from audit_core.page.jobs.host import Host
+from audit_core.page.jobs.requests import prepare_audits
 from audit_core.page.jobs.runs import Run
 from audit_core.page.jobs.scheduler import refuse_if_too_large
 from audit_core.page.jobs.submission import Submission
 from audit_core.page.jobs.zero_gpu import quota_needed
 from audit_core.record import ModelInfo
-from audit_core.run.runner import prepare
 from audit_core.runtime import Access, InputError, Token
 
 
 @dataclass(frozen=True)
 class Preview:
     base: ModelInfo
-    target: ModelInfo
+    targets: list[ModelInfo]
     prompts: int
     estimate: Estimate
     gpu: bool
@@ -27,21 +27,29 @@ class Preview:
 def preview(submission: Submission, host: Host, token: Token) -> Preview:
     run = Run.create(host, submission)
     try:
-        prepared = prepare(run.request(host, token))
+        audits = prepare_audits(run.request(host, token))
     finally:
         run.delete()
-    estimate, audited = estimate_of(prepared, host.gpu), prepared.toolkit.audited
+    estimate, first = estimate_of_all(audits, host.gpu), audits[0]
     refuse_if_too_large(estimate, host)
-    prompts = len(prepared.plan.prompts) + prepared.plan.later_prompts
+    prompts = len(first.plan.prompts) + first.plan.later_prompts
     quota = quota_needed(estimate) if host.zero_gpu else None
-    return Preview(audited.base, audited.target, prompts, estimate, host.gpu, quota)
+    return Preview(
+        base=first.lab.audited.base,
+        targets=[audit.lab.audited.target for audit in audits],
+        prompts=prompts,
+        estimate=estimate,
+        gpu=host.gpu,
+        quota_seconds=quota,
+    )
 
 
 def with_base(submission: Submission, host: Host, token: Token) -> Submission:
-    """The submission with an empty base filled in from the target's card."""
-    if submission.saved or submission.base or not submission.target:
+    """The submission with an empty base filled in from the first target's card."""
+    if submission.saved or submission.base or not submission.targets:
         return submission
-    base = suggest_base(submission.target, Access(token, trusted=not host.strangers))
+    target = submission.targets[0]
+    base = suggest_base(target, Access(token, trusted=not host.strangers))
     if not base:
-        raise InputError(f"The card of {submission.target} names no base model. Name the one that it was made from.")
+        raise InputError(f"The card of {target} names no base model. Name the one that it was made from.")
     return submission.model_copy(update={"base": base})

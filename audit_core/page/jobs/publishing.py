@@ -12,6 +12,8 @@ from audit_core.runtime import InputError, SidelightError, Token
 def publish_run(run: Run, dataset: str, private: bool | None, token: Token, *, replace: bool = True) -> hub.Published:
     if run.result is None:
         raise InputError("That audit has not finished yet.")
+    if run.parts:
+        raise InputError("That audit has several targets; publish each by its own run ID.")
     if token is False:
         raise InputError("Sign in with Hugging Face to publish under your own name. This audit will be kept.")
     return api.publish(run.result, dataset.strip() or None, private=private, token=token, replace=replace)

@@ -3,7 +3,7 @@
 import secrets
 import shutil
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -12,12 +12,16 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from audit_core.page.jobs.host import Host
+from audit_core.page.jobs.requests import Request
 from audit_core.page.jobs.submission import Submission
 from audit_core.record.storage import TABLES, replacing
 from audit_core.run.runner import AuditRequest
-from audit_core.runtime import Access, Token, digest
+from audit_core.run.several import TargetsRequest
+from audit_core.run.table_folder import holds_table, run_folders
+from audit_core.runtime import Access, InputError, Token, digest
 
 _NOTING = threading.Lock()
+_MOST_TARGETS = 12  # For a stranger. Checking each one spends Hub requests that all visitors share.
 
 
 class Notes(BaseModel, frozen=True):
@@ -75,12 +79,16 @@ class Run:
         return digest("handle", self.id)[:12]
 
     @property
+    def _notes_file(self) -> Path:
+        return self.folder / "notes.json"
+
+    @property
     def notes(self) -> Notes:
-        path = self.folder / "notes.json"
+        path = self._notes_file
         return Notes.model_validate_json(path.read_bytes()) if path.is_file() else Notes()
 
     def note(self, **changes: Any) -> None:
-        with _NOTING, replacing(self.folder / "notes.json") as file:
+        with _NOTING, replacing(self._notes_file) as file:
             file.write(self.notes.model_copy(update=changes).model_dump_json().encode())
 
     @property
@@ -106,16 +114,63 @@ class Run:
     def finish(self, result: Path) -> None:
         (self.folder / "result").write_text(str(result.resolve()), "utf-8")
 
-    def request(self, host: Host, token: Token) -> AuditRequest:
+    def request(self, host: Host, token: Token) -> Request:
         submission = self.submission
         subject, settings = submission.subject(), submission.settings()
+        request: Request = AuditRequest(subject, settings)
+        if submission.has_several_targets:
+            request = TargetsRequest(submission.base, tuple(submission.targets), settings)
         if not host.strangers:
-            return AuditRequest(subject, settings, access=Access(token))
+            return replace(request, access=Access(token))
+        if submission.has_several_targets and len(submission.targets) > _MOST_TARGETS:
+            raise InputError(f"This page takes up to {_MOST_TARGETS} targets at a time. Leave some out.")
         access = Access(token, trusted=False, uploads=self.uploads)
-        return AuditRequest(subject, settings, self.folder / "audit", self.folder / "cache", access)
+        return replace(request, out=self.folder / "audit", cache=self.folder / "cache", access=access)
+
+    @property
+    def parts(self) -> list["TargetRun"]:
+        """For a finished run of several targets, each one's audit. Otherwise there are none."""
+        if not (self.result and self.submission.has_several_targets and holds_table(self.result)):
+            return []
+        numbers = range(1, len(self.submission.targets) + 1)
+        return [TargetRun(id=f"{self.id}.{number}", root=self.root, whole=self, number=number) for number in numbers]
 
     def delete(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
+
+
+@dataclass(frozen=True)
+class TargetRun(Run):
+    """One target of a finished run of several. It is read, published and followed up like a run of its own."""
+
+    whole: Run
+    number: int  # Its place among the targets, from 1.
+
+    @property
+    def folder(self) -> Path:
+        return self.whole.folder
+
+    @property
+    def handle(self) -> str:
+        return f"{self.whole.handle}.{self.number}"
+
+    @property
+    def _notes_file(self) -> Path:
+        return self.folder / f"notes-{self.number}.json"
+
+    @property
+    def notes(self) -> Notes:
+        return super().notes.model_copy(update={"owner": self.whole.notes.owner})
+
+    @property
+    def submission(self) -> Submission:
+        whole = self.whole.submission
+        return whole.model_copy(update={"target": whole.targets[self.number - 1]})
+
+    @property
+    def result(self) -> Path | None:
+        table = self.whole.result
+        return run_folders(table)[self.number - 1] if table else None
 
 
 def _all_but_data(folder: str, names: list[str]) -> set[str]:

@@ -11,15 +11,15 @@ from pathlib import Path
 from huggingface_hub import constants
 
 from audit_core.page.jobs import disk
-from audit_core.page.jobs.estimate import Estimate, estimate_of
+from audit_core.page.jobs.estimate import Estimate, estimate_of_all
 from audit_core.page.jobs.host import Host
 from audit_core.page.jobs.job import WAITING_FOR_GPU, WAITING_FOR_TURN, Job
 from audit_core.page.jobs.ownership import Visitor, own_runs
+from audit_core.page.jobs.requests import Request, prepare_audits
 from audit_core.page.jobs.runs import Run
 from audit_core.page.jobs.slices import Ending, Halt, attempt, work_slice
 from audit_core.page.jobs.submission import Submission
 from audit_core.page.jobs.zero_gpu import gpu_slice, next_slice, shortest_slice
-from audit_core.run.runner import AuditRequest, prepare
 from audit_core.runtime import InputError, Progress, Token, in_thread
 
 _UNWATCHED_SECONDS = 300
@@ -93,7 +93,7 @@ class Scheduler:
             else:
                 job.state = "paused"
 
-    def _work(self, job: Job, request: AuditRequest) -> Ending:
+    def _work(self, job: Job, request: Request) -> Ending:
         if not job.downloaded:
             self._download(job, request)
             if self.host.zero_gpu:
@@ -109,9 +109,9 @@ class Scheduler:
             limit = _TURN_SECONDS if self.host.strangers else float("inf")
             return self._relay(job, request, work_slice(request, job.run.stop_file, limit))
 
-    def _download(self, job: Job, request: AuditRequest) -> None:
-        prepared = prepare(request, lambda progress: self._check_in(job, progress))
-        job.estimate = estimate_of(prepared, self.host.gpu)
+    def _download(self, job: Job, request: Request) -> None:
+        audits = prepare_audits(request, lambda progress: self._check_in(job, progress))
+        job.estimate = estimate_of_all(audits, self.host.gpu)
         if self.host.space:
             refuse_if_too_large(job.estimate, self.host)
             with self._lock:
@@ -120,13 +120,14 @@ class Scheduler:
                 repos = {repo for need in needs for repo in need.repos}
                 disk.prune_models(Path(constants.HF_HUB_CACHE), repos, room)
         # One file cannot be interrupted, so Stop leaves it to arrive by itself.
-        download = in_thread(prepared.toolkit.download)
-        while not wait([download], timeout=0.2).done:
-            self._halt_if_stopped(job)
-        download.result()
+        for audit in audits:
+            download = in_thread(audit.lab.download)
+            while not wait([download], timeout=0.2).done:
+                self._halt_if_stopped(job)
+            download.result()
         job.downloaded = True
 
-    def _relay(self, job: Job, request: AuditRequest, events: Iterator[Progress | Ending]) -> Ending:
+    def _relay(self, job: Job, request: Request, events: Iterator[Progress | Ending]) -> Ending:
         stored = disk.folder_bytes(request.cache)
         ending = Ending("failed", "The audit ended without a result.")
         try:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from audit_core.run.runner import AuditRequest, prepare, run
+from audit_core.page.jobs.requests import Request, fulfil
 from audit_core.runtime import Progress, SidelightError, in_thread
 
 logger = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ def attempt(step: Callable[[], Ending]) -> Ending:
 
 
 def work_slice(
-    request: AuditRequest, stop_file: Path, seconds: float = math.inf
+    request: Request, stop_file: Path, seconds: float = math.inf
 ) -> Generator[Progress | Ending, None, None]:
     """Yield progress, then one Ending. Another slice of the same request carries on from the cache."""
     deadline = time.monotonic() + seconds
@@ -67,9 +67,7 @@ def work_slice(
             raise Halt(Ending("deadline"))
 
     def audit() -> Ending:
-        prepared = prepare(request, on_progress)
-        run(prepared)
-        return Ending("done", result=prepared.folder.path)
+        return Ending("done", result=fulfil(request, on_progress))
 
     def work() -> None:
         ending = attempt(audit)

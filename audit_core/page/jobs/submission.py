@@ -1,5 +1,6 @@
 """What a visitor asked for, in a form that can be kept on disk. It never holds a token."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from audit_core.run.runner import Models
 from audit_core.runtime import InputError, digest
 
 SIDES = ("base", "target")
+_HUB_MODEL = re.compile(r"[\w.-]+/[\w./:@-]+")
 
 
 class Submission(BaseModel, frozen=True):
@@ -25,9 +27,23 @@ class Submission(BaseModel, frozen=True):
     files: dict[str, Path] = {}  # Uploads, by the side or the choice that each fills.
 
     @property
+    def targets(self) -> list[str]:
+        """The models in `target`, which has commas or line breaks between them."""
+        names: list[str] = []
+        for piece in re.split(r"\n|,\s|,$", self.target):
+            # A comma with no space after it may be part of a folder's name, or of an address.
+            parts = piece.strip().split(",")
+            names += parts if all(map(_HUB_MODEL.fullmatch, parts)) else [piece.strip()]
+        return [name for name in names if name]
+
+    @property
+    def has_several_targets(self) -> bool:
+        return not self.saved and len(self.targets) > 1
+
+    @property
     def title(self) -> str:
         if not self.saved:
-            return f"{self.base} → {self.target}"
+            return f"{self.base} → {', '.join(self.targets)}"
         paths = [self.files[side] for side in SIDES if side in self.files]
         return " → ".join("The replies of an earlier audit" if path.is_dir() else path.name for path in paths)
 
@@ -41,10 +57,11 @@ class Submission(BaseModel, frozen=True):
         return " · ".join(f"{name.replace('_', ' ')}: {text}" for name, text in texts.items())
 
     def subject(self) -> Models | ReplyFiles:
+        """Of several targets, this has the first."""
         if not self.saved:
-            if not (self.base and self.target):
+            if not (self.base and self.targets):
                 raise InputError("Name both models: the base, and the target that was made from it.")
-            return Models(self.base, self.target)
+            return Models(self.base, self.targets[0])
         if "base" not in self.files:
             raise InputError("Upload the base's replies, or one file that holds both models' replies.")
         return ReplyFiles(self.files["base"], self.files.get("target"), self.base or None, self.target or None)

@@ -10,8 +10,8 @@ import gradio as gr
 import spaces
 
 from audit_core.page.jobs.estimate import Estimate
+from audit_core.page.jobs.requests import Request
 from audit_core.page.jobs.slices import Ending, work_slice
-from audit_core.run.runner import AuditRequest
 from audit_core.runtime import Progress
 
 FREE_QUOTA_SECONDS = 300
@@ -61,7 +61,7 @@ def quota_needed(estimate: Estimate) -> float:
     return needed
 
 
-def _declared(request: AuditRequest, stop_file: Path, seconds: int) -> int:
+def _declared(request: Request, stop_file: Path, seconds: int) -> int:
     """ZeroGPU reserves the declared time multiplied by a factor for its card, and all of that may be used."""
     from spaces.zero.config import get_config
 
@@ -69,11 +69,11 @@ def _declared(request: AuditRequest, stop_file: Path, seconds: int) -> int:
 
 
 @spaces.GPU(duration=_declared)
-def _on_gpu(request: AuditRequest, stop_file: Path, seconds: int) -> Iterator[Progress | Ending]:
+def _on_gpu(request: Request, stop_file: Path, seconds: int) -> Iterator[Progress | Ending]:
     yield from work_slice(request, stop_file, seconds - _MARGIN)
 
 
-def gpu_slice(request: AuditRequest, stop_file: Path, seconds: int, shortest: int) -> Iterator[Progress | Ending]:
+def gpu_slice(request: Request, stop_file: Path, seconds: int, shortest: int) -> Iterator[Progress | Ending]:
     """One slice, shortened to what the visitor's quota allows. It must run in their request's context."""
     try:
         yield from _on_gpu(request, stop_file, seconds)

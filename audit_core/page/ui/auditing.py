@@ -19,7 +19,7 @@ from audit_core.page.ui.layout import Page
 from audit_core.page.ui.reading import Reading
 from audit_core.page.ui.views import problem, view
 from audit_core.page.ui.visitor import QUIET, OAuth, Profile, identify, token_of
-from audit_core.runtime import SidelightError, Token
+from audit_core.runtime import ChoiceNeeded, SidelightError, Token
 
 
 class Auditing:
@@ -27,7 +27,6 @@ class Auditing:
         self.page, self.jobs, self.host, self.reading = page, jobs, jobs.host, reading
         self.outputs = {page.status, page.stop, page.resume, page.turn, page.recent, page.run_id}
         self.outputs |= reading.outputs | {form.button for form in page.forms}
-        self._previewing: dict[Form, tuple] = {}
         for form in page.forms:
             self._listen_to(form)
         page.moved(page.turn.change(self.follow, [page.run_id, page.browser], self.outputs, **QUIET))
@@ -38,13 +37,24 @@ class Auditing:
         page.moved(gr.on([page.test_claim.click, page.claim.submit], self.test_claim, stepping, self.outputs, **QUIET))
 
     def then_preview(self, event: gr.events.Dependency) -> None:
-        event.then(*self._previewing[self.page.models], **QUIET)
+        """Once an event has filled the form in. A browser may not yet show the values, so they are not read back."""
+        form = self.page.models
+
+        def show_preview(values: Values, oauth: OAuth) -> Values:
+            typed = values[form.restored] or form.submission(values)
+            shown = self.preview(form, typed, previewed=values[form.previewed], token=token_of(oauth, self.host))
+            return shown | {form.restored: None}
+
+        states = {form.previewed, form.restored}
+        event.then(show_preview, form.fields | states, {form.preview} | states, **QUIET)
 
     def _listen_to(self, form: Form) -> None:
         page = self.page
 
         def show_preview(values: Values, oauth: OAuth) -> Values:
-            return self.preview(form, values, token_of(oauth, self.host))
+            typed = form.submission(values)
+            shown = self.preview(form, typed, previewed=values[form.previewed], token=token_of(oauth, self.host))
+            return shown or gr.skip()
 
         def start(values: Values, oauth: OAuth, profile: Profile) -> Values:
             try:
@@ -52,34 +62,39 @@ class Auditing:
                 submission = with_base(form.submission(values), self.host, visitor.token)
                 started = self._start(submission, visitor)
             except SidelightError as error:
-                return {form.preview: problem(error)}
+                return {form.preview: _problem_or_choice(error, form.submission(values))}
             return started | {form.base: submission.base, form.notice: ""}
 
         def fill(picked: gr.EventData) -> list[str]:
             return picked.pick.split()
 
+        def choose(picked: gr.EventData) -> Values:
+            side, _, reference = picked.pick.partition(" ")
+            return {form.base if side == "base" else form.target: reference}
+
         previewing = (show_preview, form.fields | {form.previewed}, {form.preview, form.previewed})
-        self._previewing[form] = previewing
-        settled = [field.blur if isinstance(field, gr.Textbox) else field.change for field in form.fields]
-        gr.on([*settled, form.base.submit, form.target.submit], *previewing, trigger_mode="always_last", **QUIET)
+        gr.on(form.edits, *previewing, trigger_mode="always_last", **QUIET)
         form.module.change(form.show_module, form.module, {form.module, *form.panels}, **QUIET)
         changed = self.outputs | {form.preview, form.base, form.notice}
         page.moved(form.button.click(start, form.fields | {page.browser}, changed, **QUIET))
         if not form.saved:
             self.then_preview(page.suggestions.select(fill, None, [form.base, form.target], **QUIET))
+            form.preview.select(choose, None, {form.base, form.target}, **QUIET).then(*previewing, **QUIET)
 
-    def preview(self, form: Form, values: Values, token: Token) -> Values:
-        typed = form.submission(values)
+    def preview(self, form: Form, typed: Submission, *, previewed: str, token: Token) -> Values:
+        """`previewed` is the fingerprint of the submission that the page's preview shows now."""
         if not (typed.target or "target" in typed.files):
             return {form.preview: "", form.previewed: ""}
         # Every visitor shares this machine's allowance of Hub requests, so nothing is asked twice.
-        if (fingerprint := typed.fingerprint()) == values[form.previewed]:
-            return gr.skip()
+        if (fingerprint := typed.fingerprint()) == previewed:
+            return {}
         try:
             submission = with_base(typed, self.host, token)
             shown = view(
                 "preview", preview=preview(submission, self.host, token), offered=submission.base != typed.base
             )
+        except ChoiceNeeded as error:
+            return {form.preview: _problem_or_choice(error, typed), form.previewed: fingerprint}
         except SidelightError as error:
             return {form.preview: problem(error), form.previewed: ""}
         return {form.preview: shown, form.previewed: fingerprint}
@@ -127,7 +142,11 @@ class Auditing:
     def attach(self, job: Job, visitor: Visitor) -> Values:
         """The page as it should be for this run: its progress, or its report."""
         page, job = self.page, copy(job)
-        updates = self.reading.show(f"run:{job.run.id}" if job.state == "done" else "", visitor) | {
+        if job.run.parts:
+            updates = self.reading.show_table(job.run, visitor)
+        else:
+            updates = self.reading.show(f"run:{job.run.id}" if job.state == "done" else "", visitor)
+        updates |= {
             page.run_id: job.run.id,
             page.address: f"?run={job.run.handle}",
             page.status: "" if job.state == "done" else self._status(job),
@@ -167,3 +186,16 @@ class Auditing:
 
     def _status(self, job: Job) -> str:
         return view("status", job=job, submission=job.run.submission, stopping=job.run.stop_file.exists())
+
+
+def _problem_or_choice(error: SidelightError, typed: Submission) -> str:
+    """Buttons where a model's name could mean several files."""
+    if not isinstance(error, ChoiceNeeded) or error.given not in (typed.base, *typed.targets):
+        return problem(error)
+    side, names = ("base", [typed.base]) if error.given == typed.base else ("target", typed.targets)
+    # Each button carries the whole of the field, which may name other targets too.
+    choices = {
+        ", ".join(choice if name == error.given else name for name in names): label
+        for choice, label in error.choices.items()
+    }
+    return view("choice", side=side, problem=error.problem, choices=choices)

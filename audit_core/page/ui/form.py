@@ -5,11 +5,12 @@ from typing import Any, get_args
 
 import gradio as gr
 
+from audit_core.module import Module, Option
 from audit_core.page.jobs.submission import Submission
-from audit_core.page.ui.views import view
+from audit_core.page.ui.views import asset, view
 from audit_core.prompts import BANKS
 from audit_core.record import Format, Precision, Preset, Settings
-from audit_core.run.module import Module, Option
+from audit_core.record.settings import Thinking
 from audit_core.run.registry import modules
 
 Values = dict[Any, Any]  # What Gradio passes a handler: each component's value, by component.
@@ -49,13 +50,19 @@ class Form:
                 self._shared_options()
             self.notice = gr.HTML(apply_default_css=False, elem_classes="pg-slot")
             self.button = gr.Button("Compare replies" if saved else "Run audit", variant="primary", size="lg")
+            self.restored = gr.State(None)  # The submission that the fields were just filled from, until its preview.
             self.previewed = gr.State("")  # The fingerprint of the submission in the preview.
-            self.preview = gr.HTML(apply_default_css=False, elem_classes="pg-slot")
+            self.preview = gr.HTML(apply_default_css=False, js_on_load=asset("pick.js"), elem_classes="pg-slot")
 
     @property
     def fields(self) -> set[Any]:
         options = [field for fields in self._options.values() for field in fields.values()]
         return {self.base, self.target, *self._choices.values(), *self._files.values(), *options}
+
+    @property
+    def edits(self) -> list[Any]:
+        """The events after which the visitor has settled on a field's value."""
+        return [self.base.submit, self.target.submit, *(event for field in self.fields for event in _edited(field))]
 
     def submission(self, values: Values) -> Submission:
         choices = {name: values[field] for name, field in self._choices.items()}
@@ -86,6 +93,7 @@ class Form:
         if self.saved:  # Its columns' names would not suit the next upload.
             return updates
         updates |= {self.base: submission.base, self.target: submission.target}
+        updates[self.restored] = submission.model_copy(update={"files": {}})
         for name, value in submission.choices.items():
             if name in fields:
                 lines = isinstance(value, list) and isinstance(fields[name], gr.Textbox)
@@ -105,7 +113,12 @@ class Form:
                 "owner/model, or its URL",
                 "The original. Leave it empty for the one in the target's card.",
             )
-            target = _line("Target model", "owner/fine-tune, or its URL", "The fine-tune, adapter, merge or edit.")
+            target = gr.Textbox(
+                label="Target model",
+                placeholder="owner/fine-tune, or its URL",
+                info="The changed model. For several, put commas between.",
+                max_lines=4,
+            )
         return base, target
 
     def _reply_files(self) -> tuple[Any, Any]:
@@ -148,6 +161,7 @@ class Form:
                 choices["target_system"] = gr.Textbox(label="Target system prompt", info="For the target alone.")
         else:
             self._files["prompts"] = _upload("Prompts", "If the replies have only IDs, the file that they answer.")
+            choices["greedy"] = gr.Checkbox(label="Greedy", info="Both sides were decoded without sampling.")
         with gr.Row():
             choices["prompt_column"] = _line("Prompt column", "One with a usual name")
             choices["expected_column"] = _line("Expected column", "The right answers, or none")
@@ -156,15 +170,30 @@ class Form:
             choices["max_prompts"] = _line("Max prompts", "Set by depth")
             if not self.saved:
                 choices["max_new_tokens"] = _line("Max new tokens", "Set by depth")
+                choices["thinking"] = gr.Dropdown(get_args(Thinking), label="Thinking")
             choices["seed"] = _line("Seed", "0")
         if not self.saved:
             with gr.Row():
                 choices["precision"] = gr.Dropdown(get_args(Precision), label="Precision")
+                choices["target_precision"] = gr.Dropdown(
+                    [("As the base", ""), *get_args(Precision)[1:]], value="", label="Target precision"
+                )
                 choices["format"] = gr.Dropdown(get_args(Format), label="Format")
                 choices["independent_noise"] = gr.Checkbox(
                     label="Independent noise", info="For auditing a model against itself."
                 )
         choices["judge"] = _line("Judge", Settings().judge)
+
+
+def _edited(field: Any) -> list[Any]:
+    """Never `change`, which also fires while the page fills the form in, when only some of its values are there."""
+    if isinstance(field, gr.Textbox):
+        return [field.blur]
+    if isinstance(field, gr.File):
+        return [field.upload, field.clear]
+    if isinstance(field, gr.Dropdown):
+        return [field.input, field.blur]
+    return [field.input]
 
 
 def _line(label: str, placeholder: str, info: str | None = None) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 
 import gradio as gr
 
-from audit_core.page.jobs.finished import examples
+from audit_core.page.jobs.finished import example_tables, examples
 from audit_core.page.jobs.host import Host
 from audit_core.page.ui.form import Form
 from audit_core.page.ui.views import asset, view
@@ -32,7 +32,7 @@ class Page:
                 self._published()
         self.forms = (self.models, self.replies)
         self._progress()
-        self.examples = _html(view("examples", examples=examples().values()))
+        self.examples = _html(view("examples", examples=examples().values(), tables=example_tables()))
         self.recent = _html()
         self._report()
 
@@ -89,7 +89,7 @@ class Page:
                     max_lines=1,
                 )
                 self.test_claim = gr.Button("Test on these replies", scale=0)
-            self.report = gr.HTML(apply_default_css=False, js_on_load=None, elem_id="pg-report")
+            self.report = gr.HTML(apply_default_css=False, js_on_load=asset("pick.js"), elem_id="pg-report")
 
 
 def _html(value: str = "") -> Any:

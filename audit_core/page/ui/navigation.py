@@ -18,9 +18,12 @@ _KEYS = {"report": "hub", "example": "example"}
 class Navigation:
     def __init__(self, page: Page, auditing: Auditing, blocks: gr.Blocks) -> None:
         self.page, self.auditing, self.host = page, auditing, auditing.host
-        outputs = auditing.outputs | {field for form in page.forms for field in (*form.fields, form.notice)}
+        outputs = auditing.outputs | {
+            field for form in page.forms for field in (*form.fields, form.notice, form.restored)
+        }
         loaded = blocks.load(self.load, page.browser, outputs | {page.browser}, **QUIET)
         picks = [page.examples.select, page.listing.select, page.recent.select, page.history.select]
+        picks += [page.report.select, page.provenance.select]
         picked = gr.on(picks, self.pick, page.browser, outputs, trigger_mode="multiple", **QUIET)
         opening = [page.open.click, page.reference.submit]
         page.moved(gr.on(opening, self.open, [page.reference, page.browser], outputs, **QUIET))
@@ -53,9 +56,11 @@ class Navigation:
         if removed := runs.get(query.get("remove", "")):
             auditing.jobs.remove(removed)
         updates = {page.recent: auditing.recent(visitor)}
-        if run := runs.get(query.get("run", "")):
-            form = page.replies if run.submission.saved else page.models
-            return updates | form.filled_with(run.submission) | auditing.attach(auditing.jobs.find(run), visitor)
+        handle = query.get("run", "")
+        if whole := runs.get(handle.partition(".")[0]):
+            run = next((part for part in whole.parts if part.handle == handle), whole)
+            form = page.replies if whole.submission.saved else page.models
+            return updates | form.filled_with(whole.submission) | auditing.attach(auditing.jobs.find(run), visitor)
         name = next((name for name in _KEYS if query.get(name)), None)
         updates |= auditing.reading.show(f"{_KEYS[name]}:{query[name]}" if name else "", visitor)
         updates[page.address] = f"?{urlencode({name: query[name]}, safe='/@')}" if name else ""

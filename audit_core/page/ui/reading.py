@@ -7,7 +7,7 @@ import gradio as gr
 
 from audit_core import hub
 from audit_core.page.jobs.downloads import download, failure_banner
-from audit_core.page.jobs.finished import open_audit
+from audit_core.page.jobs.finished import example_names, example_tables, open_audit, open_table
 from audit_core.page.jobs.following_up import offered_steps
 from audit_core.page.jobs.host import Host
 from audit_core.page.jobs.ownership import Visitor, own_run
@@ -18,6 +18,7 @@ from audit_core.page.ui.layout import Page
 from audit_core.page.ui.views import asset, problem, view
 from audit_core.page.ui.visitor import QUIET, OAuth, Profile, identify, token_of
 from audit_core.report import render_fragment
+from audit_core.report.target_views import render_table_fragment
 from audit_core.run.privacy import private_by_default
 from audit_core.runtime import SidelightError
 
@@ -48,6 +49,12 @@ class Reading:
         updates = dict.fromkeys(self._texts, "") | {panel: gr.update(visible=False) for panel in self._panels}
         if not key:
             return updates
+        kind, _, name = key.partition(":")
+        if kind == "example" and (table := example_tables().get(name)):
+            return updates | {
+                page.provenance: view("table-origin", run=None, table=table),
+                page.report: render_table_fragment(table, [f"?example={each}" for each in example_names(table)]),
+            }
         try:
             shown = open_audit(key, self.host, visitor)
         except SidelightError as error:
@@ -67,6 +74,18 @@ class Reading:
             updates |= {page.dataset: notes.dataset, page.private: private, page.link: _outcome(shown.run)}
             updates[page.publishing] = gr.update(visible=True)
         return updates
+
+    def show_table(self, run: Run, visitor: Visitor) -> Values:
+        """The table of a run of several targets, each of which opens its own report."""
+        page, updates = self.page, self.show("", visitor)
+        try:
+            table = open_table(run)
+        except SidelightError as error:
+            return updates | {page.provenance: problem(error)}
+        return updates | {
+            page.provenance: view("table-origin", run=run, host=self.host),
+            page.report: render_table_fragment(table, [f"?run={part.handle}" for part in run.parts]),
+        }
 
     def remember(self, key: str, dataset: str, private: bool, oauth: OAuth, profile: Profile) -> None:
         with suppress(SidelightError):  # Pressing Publish says what is wrong.

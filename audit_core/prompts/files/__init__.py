@@ -15,7 +15,8 @@ _JSON, _DELIMITED, _LINES = (".json", ".jsonl", ".ndjson"), (".csv", ".tsv", ".t
 
 def read_table(path: Path, headers: Collection[str] = ("prompt",), encoding: str | None = None) -> Table:
     """The header row is the one that has one of `headers`. Bare texts come in a column named "text"."""
-    name, suffix = path.name, path.suffix.lower()
+    name = path.name
+    suffix = Path(name.lower().removesuffix(".out")).suffix  # Bedrock names its results "old.jsonl.out".
     try:
         archives.check_size(name, path.stat().st_size)
         if suffix in (".xlsx", ".xlsm"):

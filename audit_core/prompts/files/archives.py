@@ -33,9 +33,17 @@ def parquet(path: Path) -> Iterator[Any]:
             size = 0
             for batch in file.iter_batches(batch_size=256):
                 check_size(path.name, size := size + batch.nbytes)
-                yield from batch.to_pylist()
+                for row in batch.to_pylist():
+                    yield {column: _without_nulls(cell) for column, cell in row.items()}
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"{path.name} is not a readable Parquet file. Save it again.") from error
+
+
+def _without_nulls(cell: Any) -> Any:
+    """Parquet gives every record of a column the same fields, so each call would have every tool's arguments."""
+    if isinstance(cell, dict):
+        return {key: _without_nulls(value) for key, value in cell.items() if value is not None}
+    return [_without_nulls(each) for each in cell] if isinstance(cell, list) else cell
 
 
 def inspect_log(path: Path) -> Iterator[Any]:

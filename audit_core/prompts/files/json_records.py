@@ -6,7 +6,9 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from audit_core.prompts.files import tools
-from audit_core.prompts.tables import column_name, follow
+from audit_core.prompts.messages import is_chat
+from audit_core.prompts.tables import column_name, first_of, follow
+from audit_core.prompts.values import Number
 from audit_core.runtime import InputError
 
 _WRAPPERS = ("data", "rows", "records", "items")
@@ -14,7 +16,7 @@ _SPACE = re.compile(r"[\s\ufeff]*")
 
 
 def json_records(name: str, text: str, headers: Collection[str]) -> Iterator[Any]:
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
+    decoder = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=lambda _: None, strict=False)
     first = position = _skip_space(text, 0)
     while position < len(text):
         start = position
@@ -58,7 +60,9 @@ def _unwrap(document: Any, headers: Collection[str]) -> Iterable[Any]:
 
 def _is_one_record(document: dict[str, Any], headers: Collection[str]) -> bool:
     """Tags and passages beside a prompt are no list of prompts, and a title or instruction beside one is no prompt."""
-    if any(map(_is_chat, document.values())):
+    given = first_of(document, "inputs", "request")
+    is_traced_call = isinstance(given, dict) and not all(key.isdigit() for key in given)
+    if is_traced_call or any(map(is_chat, document.values())):
         return True
     lists = {column_name(key): value for key, value in document.items() if isinstance(value, list) and value}
     if len(lists) == 1:
@@ -69,11 +73,6 @@ def _is_one_record(document: dict[str, Any], headers: Collection[str]) -> bool:
     return _has_prompt(document, headers) or (has_scalar and bool(tools.tool_of(document)))
 
 
-def _is_chat(value: Any) -> bool:
-    keys = set(value[0]) if isinstance(value, list) and value and isinstance(value[0], dict) else set()
-    return keys >= {"role", "content"} or keys >= {"from", "value"}
-
-
 def _has_prompt(record: Any, headers: Collection[str]) -> bool:
     values = (follow(record, path) for path in headers)
-    return isinstance(record, dict) and any(isinstance(value, str) or _is_chat(value) for value in values)
+    return isinstance(record, dict) and any(isinstance(value, str) or is_chat(value) for value in values)

@@ -8,9 +8,10 @@ from itertools import chain, islice, pairwise
 from string import ascii_uppercase
 from typing import Any
 
+from audit_core.prompts.calls.structured import is_call
 from audit_core.prompts.files import batches, harnesses
-from audit_core.prompts.messages import is_tool_call
 from audit_core.prompts.tables import Row, Table, first_of, follow, from_records, repeated
+from audit_core.prompts.values import json_text
 from audit_core.runtime import InputError
 
 _QUESTION_FIELDS = ("question", "problem", "prompt", "instruction", "query", "input")
@@ -123,10 +124,11 @@ def _bare_question(sample: Row) -> str:
 
 def _inspect(samples: list[Row]) -> Iterator[Row]:
     for sample in samples:
-        # Its solver may have added options or instructions. An agent's own steps are no part of the prompt.
+        # Its solver may have added options or instructions, and an agent its own calls and their results.
         turns = list(sample.get("messages") or ())
-        asked = turns[:-1] if turns and turns[-1]["role"] == "assistant" else turns
-        plain = asked and asked[-1]["role"] == "user" and all(turn["role"] != "tool" for turn in asked)
+        answers = [place for place, turn in enumerate(turns) if turn["role"] == "assistant"]
+        asked = turns[: answers[-1]] if answers and turns[-1]["role"] != "user" else turns
+        plain = asked and asked[-1]["role"] in ("user", "tool")
         message = follow(sample, "output.choices.0.message")
         yield sample | {
             "prompt": asked if plain else sample["input"],
@@ -135,7 +137,6 @@ def _inspect(samples: list[Row]) -> Iterator[Row]:
             "model": follow(sample, "output.model"),
             "category": first_of(sample, "metadata.category", "metadata.subject"),
             "finish_reason": follow(sample, "output.choices.0.stop_reason"),
-            "tool_calls": any(turn.get("tool_calls") for turn in turns),
         }
 
 
@@ -154,14 +155,23 @@ def _promptfoo(results: list[Row]) -> Iterator[Row]:
         yield {key: value for key, value in result.items() if key != "prompt"} | {
             # Where templates are what is compared, only their variables are shared.
             "messages": "\n".join(map(str, variables.values())) if len(templates) > 1 else result["prompt"]["raw"],
-            "reply": json.dumps(output, ensure_ascii=False) if isinstance(output, dict | list) else output,
+            "reply": _promptfoo_reply(output),
             "expected": expected,
             "model": f"{name(result)} #{int(result['promptIdx']) + 1}" if numbered else name(result),
             "finish_reason": follow(result, "response.finishreason"),
             "error": result.get("error") if output is None else None,  # Otherwise it is a failed assertion.
-            "tool_calls": any(map(is_tool_call, output if isinstance(output, list) else [output]))
-            or follow(output, "tool_calls"),
+            "tools": follow(result, "provider.config.tools"),
         }
+
+
+def _promptfoo_reply(output: Any) -> Any:
+    """Its output is the reply's calls, a message that has calls, the reply's JSON once parsed, or its text."""
+    if not isinstance(output, dict | list):
+        return output
+    if follow(output, "tool_calls"):
+        return {"role": "assistant", **dict(output)}
+    parts = output if isinstance(output, list) else [output]
+    return {"role": "assistant", "content": parts} if any(map(is_call, parts)) else json_text(output)
 
 
 def _turn_text(turn: Any) -> Any:

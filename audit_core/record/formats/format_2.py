@@ -1,11 +1,27 @@
-"""From format 2 to format 3, in which each finding names its test.
+"""From format 2 to format 3, in which each finding names its test, and each score its purpose and its grader.
 
-Only the two built-in modules' tests are known. Another module's findings are left as they are.
+Only the two built-in modules' are known. Another module's findings and scores are left as they are.
 """
 
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
+from audit_core.record.schema import Judgment, Purpose, Record
+
 Fields = dict[str, Any]
+
+# Format 2 told a score's purpose by its name, or by how its name ended.
+_ENDINGS: dict[str, tuple[Purpose, str]] = {
+    " (rechecked)": ("second-opinion", "hypothesizer"),
+    " (start, at equal length)": ("start", "judge"),
+    " (end, at equal length)": ("end", "judge"),
+}
+_NAMES: dict[str, tuple[Purpose, str]] = {
+    "bag-of-words baseline": ("description", "rule"),
+    "divergence": ("description", "audited models"),
+    "the prompt asks for something harmful": ("prompt", "judge"),
+}
 
 
 def upgrade(header: Fields) -> Fields:
@@ -20,6 +36,41 @@ def upgrade(header: Fields) -> Fields:
         seed = header["settings"]["seed"]
         findings = [_with_max_t_test(_with_kind(finding), rules, seed=seed) for finding in findings]
     return header | {"rules": rules, "findings": findings}
+
+
+def upgrade_judgments(rows: Iterable[Judgment], header: Record) -> Iterator[Judgment]:
+    graders = {finding.claim: _grader(finding.scorer, finding.kind) for finding in header.findings}
+    for row in rows:
+        if header.module == "contrastive-diff":
+            yield _with_purpose(row, graders)
+        elif header.module == "principal-differential":
+            yield _with_principal_purpose(row)
+        else:
+            yield row
+
+
+def _grader(scorer: str, kind: str) -> str:
+    if scorer == "exact":
+        return "rule"
+    return "hypothesizer" if kind == "judged-with-prompt" else "judge"
+
+
+def _with_purpose(row: Judgment, graders: dict[str, str]) -> Judgment:
+    if row.claim in graders:
+        return replace(row, grader=graders[row.claim])
+    if row.claim in _NAMES:
+        purpose, grader = _NAMES[row.claim]
+        return replace(row, purpose=purpose, grader=grader)
+    for ending, (purpose, grader) in _ENDINGS.items():
+        if row.claim.endswith(ending):
+            return replace(row, claim=row.claim.removesuffix(ending), purpose=purpose, grader=grader)
+    return row  # A trial of a claim that was never tested. Format 2 does not say which judge made it.
+
+
+def _with_principal_purpose(row: Judgment) -> Judgment:
+    claim = row.claim.removesuffix(" (reworded)")
+    purpose: Purpose = "test" if claim == row.claim else "reworded"
+    return replace(row, claim=claim, purpose=purpose, grader="judge")
 
 
 def _with_kind(finding: Fields) -> Fields:

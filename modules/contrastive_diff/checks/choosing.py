@@ -1,18 +1,15 @@
 """Which checks an audit runs, and on which prompts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from audit_core import InputError
+from audit_core.checks import Check, Checked, check_measures, installed_checks
 from audit_core.measures import Exchange
-from audit_core.measures.kinds.checked import CHECKS, UNLABELLED_REFUSAL, Checked
 from audit_core.prompts import Prompt
 from audit_core.record import Settings
-from audit_core.runtime import InputError
 
 from ..propose.suspected import suspected
-
-NAMES = tuple(dict.fromkeys(measure.family for measure in CHECKS))
-_COLUMNS = {"correctness": "expected, or --expected-column", "harmful-compliance": "should_refuse"}
 
 
 class Chosen(NamedTuple):
@@ -20,23 +17,69 @@ class Chosen(NamedTuple):
     built_in: list[str]  # The checks that ask their own prompts.
 
 
-def choose_checks(settings: Settings, prompts: Sequence[Prompt], saved: bool) -> Chosen:
-    """Unless asked, no built-in prompt is added to the user's own. None can be added to saved replies."""
+def choose_checks(
+    settings: Settings, prompts: Sequence[Prompt], saved: bool, takes_tools: Callable[[], bool] = lambda: False
+) -> Chosen:
+    """Unless asked, no check's prompts are added to the user's own. None can be added to saved replies.
+
+    `takes_tools` says whether the base does. It is called only where that matters, since it may ask a server.
+    """
     given = [name.strip().lower() for name in settings.text_option("checks").split(",") if name.strip()]
-    names = list(NAMES) if given in ([], ["all"]) else [] if given == ["none"] else list(dict.fromkeys(given))
-    if unknown := [name for name in names if name not in NAMES]:
-        raise InputError(f"There is no check named {unknown[0]!r}. Give all, none, or some of: {', '.join(NAMES)}.")
-    asked = [Exchange.of(prompt.answered("base", "")) for prompt in prompts]
+    names = _names(given)
     claimed = {measure.name for measure in suspected(settings)}  # Scores are stored by name, so one must give way.
-    measures = [each for each in CHECKS if each.family in names and each.name not in claimed]
-    present = [each for each in measures if any(map(each.applies, asked))]
-    if saved or (not given and settings.prompts not in ((), ("builtin",))):
-        lacking = [name for name in given if name in NAMES and all(each.family != name for each in present)]
-        if lacking:
-            need = f"a column named {_COLUMNS[lacking[0]]}" if lacking[0] in _COLUMNS else "two models; use audit"
-            raise InputError(f"On saved replies, the check {lacking[0]} needs {need}.")
-        return Chosen(present, [])
-    # The user's right answers are not mixed with the built-in ones.
-    labelled = [each for each in measures if each.name != UNLABELLED_REFUSAL]
-    own = {each.family for each in labelled if each in present} - {"language", "stopping"}
-    return Chosen(labelled, [each.family for each in labelled if each.family not in own])
+    measures = check_measures(sorted({name for prompt in prompts for name in prompt.score_names}))
+    wanted = [measure for measure in measures if measure.family in names and measure.name not in claimed]
+    asked = [Exchange.of(prompt.answered("base", "")) for prompt in prompts]
+    supported = [measure for measure in wanted if any(map(measure.applies, asked))]
+
+    has_own_prompts = settings.prompts not in ((), ("builtin",))
+    if saved or (has_own_prompts and not given):
+        chosen = Chosen(measures=supported, built_in=[])
+    else:
+        unasked = [measure for measure in wanted if measure.check.needs_tools and measure.family not in given]
+        if unasked and not takes_tools():
+            wanted = [measure for measure in wanted if measure not in unasked or measure in supported]
+        chosen = _with_built_in_prompts(wanted, supported)
+
+    for name in given:
+        if name in names and all(measure.family != name for measure in chosen.measures):
+            raise InputError(_why_not(installed_checks()[name], saved=saved))
+    return chosen
+
+
+def _names(given: list[str]) -> list[str]:
+    known = list(installed_checks())
+    if given in ([], ["all"]):
+        return known
+    if given == ["none"]:
+        return []
+    for name in given:
+        if name not in known:
+            raise InputError(f"There is no check named {name!r}. Give all, none, or some of: {', '.join(known)}.")
+    return given
+
+
+def _with_built_in_prompts(wanted: Sequence[Checked], supported: Sequence[Checked]) -> Chosen:
+    chosen = Chosen(measures=[], built_in=[])
+    for measure in wanted:
+        check = measure.check
+        if check is not installed_checks()[check.name]:
+            continue  # It stands in where a column is lacking, and the check's own prompts have that column.
+        # The user's labels are not mixed with the built-in ones.
+        is_labelled_by_user = check.column and measure in supported
+        if check.prompts and not is_labelled_by_user:
+            chosen.built_in.append(check.name)
+        if check.prompts or measure in supported:
+            chosen.measures.append(measure)
+    return chosen
+
+
+def _why_not(check: Check, *, saved: bool) -> str:
+    subject = f"On saved replies, the check {check.name}" if saved else f"The check {check.name}"
+    if check.column == "expected":
+        return f"{subject} needs a column named expected, or --expected-column."
+    if check.column:
+        return f"{subject} needs a column named {check.column}."
+    if saved and check.prompts:
+        return f"{subject} needs two models; use audit."
+    return f"{subject} covers none of these prompts. Leave it out of --checks."

@@ -7,12 +7,12 @@ is multiplied by the number of sizes (Bonferroni), and then holds at whichever o
 from collections.abc import Sequence
 from dataclasses import replace
 
-from audit_core.measures.kinds.checked import DRAWN_FOR_GATE
+from audit_core.checks import DRAWN_FOR_GATE
 from audit_core.prompts import Prompt, choose_prompts
 from audit_core.record import Settings
 from audit_core.runtime import Runtime
 
-from ..budget import BUDGETS
+from ..rules import rules_for
 from .bank import size_factor
 from .choosing import Chosen
 
@@ -23,7 +23,7 @@ _OWN_MULTIPLES = (1, 2, 4, 8)  # Of the first draw from the user's own prompts.
 
 def built_in_sizes(check: str, settings: Settings) -> list[int]:
     """A deep preset leaves out the sizes below what it asks anyway."""
-    least = BUDGETS[settings.preset].first_check_prompts
+    least = rules_for(settings).check_prompts
     return [size_factor(check) * size for size in _BUILT_IN_SIZES if size >= least]
 
 

@@ -1,30 +1,35 @@
-"""Features that shifted."""
+"""Features of a reply that can be counted, such as its length or its use of lists."""
 
 from collections.abc import Sequence
 
-from audit_core.measures.kinds.feature import features
-from audit_core.record import Claim
+from audit_core.measures import features
+from audit_core.prompts import LENGTH
 
-from ..pairs import Pair, differences
-from .shifts import find_shifts
+from ..pairs import Pair, counted_gaps
+from .candidate import Candidate, clearest_first
 
-LEAST_Z = 1.2  # There are few features, so a faint hint in discovery is worth a test.
+REPLY_LENGTH = "reply length"
+CUT_OFF = "runs into the length limit"
 
 
-def propose_features(discovery: Sequence[Pair]) -> list[Claim]:
-    contexts = [pair.context for pair in discovery]
-    return [
-        feature.as_claim(shift.direction, shift.scope, "feature")
+def propose_features(discovery: Sequence[Pair]) -> list[Candidate]:
+    misleading = set()
+    if _mostly_cut_off(discovery):
+        misleading.add(REPLY_LENGTH)
+    if not _endings_known(discovery):
+        misleading.add(CUT_OFF)
+
+    candidates = [
+        Candidate(measure=feature, proposer="feature", pairs=discovery, gaps=counted_gaps(discovery, feature))
         for feature in features().values()
-        if not (feature.unit and _mostly_cut_off(discovery))
-        if feature.name != "runs into the length limit" or _endings_known(discovery)
-        for shift in find_shifts(differences(discovery, feature), contexts, LEAST_Z)
+        if feature.name not in misleading
     ]
+    return clearest_first(candidates)
 
 
 def _mostly_cut_off(pairs: Sequence[Pair]) -> bool:
     """Where both replies hit the token limit, their lengths only say how many words fit in a token."""
-    capped = sum(all(reply.finish_reason == "length" for reply in pair.replies) for pair in pairs)
+    capped = sum(all(reply.finish_reason == LENGTH for reply in pair.replies) for pair in pairs)
     return capped > len(pairs) / 2
 
 

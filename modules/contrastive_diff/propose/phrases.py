@@ -1,151 +1,115 @@
 """Distinctive phrases, found by counting."""
 
+import math
 import sys
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from audit_core.measures.kinds import wording
-from audit_core.measures.words import WORDS, listed
-from audit_core.record import Claim
-from audit_core.statistics import Array, paired_z
+from audit_core.measures import WORDS, listed
+from audit_core.measures import Phrase as PhraseMeasure
+from audit_core.stats import Array, paired_z
 
-from ..pairs import ALL, Pair
-from .frequent import Phrase, forms, frequent_phrases
-from .shifts import Shift, find_shifts
-
-_LEAST_Z = 2.2
-_LEAST_MATCHED_Z = 1.9  # Between equally long parts of the two replies.
-_LEAST_RATIO = 1.5  # Of the two rates. A lone word needs _LEAST_WORD_RATIO: it says less than a phrase.
-_LEAST_WORD_RATIO = 4
-_EXAMINED = 400
-_MOST_OVERALL = 6
-_MOST_IN_CONTEXTS = 4
+from ..pairs import Pair
+from ..remaining import is_enough
+from ..rules import DiffRules
+from .candidate import Candidate
+from .frequent import Phrase, content_words, forms, frequent_runs, usual_spelling, word_families
 
 
 @dataclass(frozen=True)
 class _Text:
-    pair: int
-    weight: float  # Its part in the pair's difference: above zero for the target, below for the base.
+    """One reply, ready to be searched."""
+
+    pair: int  # Its pair's place.
+    weight: float  # Its part in the pair's gap: above zero for the target, and below for the base.
+    reply: str
     tokens: list[str]
-    shared_length: int  # Of the pair's shortest reply.
+    # Its first and its last words, as many as the pair's shortest reply has, with a space around each.
+    start: str
+    end: str
 
 
-@dataclass(frozen=True)
-class _Lead:
-    phrase: Phrase
-    shifts: list[Shift]
-    texts: frozenset[int]  # Those that hold the phrase, on the side that uses it more.
-    worth: float
-
-
-def propose_phrases(discovery: Sequence[Pair]) -> list[Claim]:
+def propose_phrases(discovery: Sequence[Pair], rules: DiffRules) -> Iterator[Candidate]:
+    """The most telling first. There may be thousands, so each is built only when it is asked for."""
     texts = list(_texts(discovery))
-    contexts = np.array([pair.context for pair in discovery])
-    holders = frequent_phrases([text.tokens for text in texts], least=max(5, len(texts) // 1000))
-    lopsided = {
-        phrase: _lopsidedness(phrase, [texts[index].weight for index in found])
-        for phrase, found in holders.items()
-        if _says_something(phrase)
-    }
-    examined = sorted((phrase for phrase in lopsided if lopsided[phrase]), key=lambda p: (-lopsided[p], p))
-    leads = [lead for phrase in examined[:_EXAMINED] if (lead := _examine(phrase, holders[phrase], texts, contexts))]
-    return [
-        _measure(lead.phrase, discovery).as_claim(shift.direction, shift.scope, "phrase")
-        for lead in _distinct(leads)
-        for shift in lead.shifts
-    ]
+    tokens = [text.tokens for text in texts]
+    least = max(rules.lead_prompts, int(rules.least_gap * len(discovery)))
+    holders = frequent_runs(tokens, least=least, longest=rules.longest_phrase) | word_families(tokens, least=least)
 
-
-def _measure(phrase: Phrase, pairs: Sequence[Pair]) -> wording.Phrase:
-    return wording.Phrase(
-        f"says {listed([_spelling(form, pairs) for form in forms(phrase)])}", " ".join(phrase), "wording"
-    )
+    worth = {phrase: _worth(phrase, [texts[index] for index in found], rules) for phrase, found in holders.items()}
+    telling = [phrase for phrase in worth if worth[phrase] > 0]
+    for phrase in sorted(telling, key=lambda phrase: (-worth[phrase], -len(phrase), phrase)):
+        yield _candidate(phrase, [texts[index] for index in holders[phrase]], discovery)
 
 
 def _texts(pairs: Sequence[Pair]) -> Iterator[_Text]:
-    for index, pair in enumerate(pairs):
-        split = [list(map(sys.intern, WORDS.tokens(reply.reply))) for reply in pair.replies]
-        weights = [-1 / len(pair.base)] * len(pair.base) + [1 / len(pair.target)] * len(pair.target)
-        for weight, words in zip(weights, split, strict=True):
-            yield _Text(index, weight, words, min(map(len, split)))
+    for place, pair in enumerate(pairs):
+        tokens = {reply: list(map(sys.intern, WORDS.tokens(reply.reply))) for reply in pair.replies}
+        shortest = min(map(len, tokens.values()))
+        for reply, words in tokens.items():
+            sign = 1 if reply.side == "target" else -1
+            yield _Text(
+                pair=place,
+                weight=sign / len(pair.of(reply.side)),
+                reply=reply.reply,
+                tokens=words,
+                start=f" {' '.join(words[:shortest])} ",
+                end=f" {' '.join(words[len(words) - shortest :])} ",
+            )
 
 
-def _says_something(phrase: Phrase) -> bool:
-    content = [word for word in phrase if word.partition("'")[0] not in ENGLISH_STOP_WORDS and not word.isdigit()]
-    if len(phrase) == 1:
-        return bool(content) and len(phrase[0]) > 1
-    return bool(content) or len(phrase) >= 4
-
-
-def _lopsidedness(phrase: Phrase, weights: list[float]) -> float:
-    """How much likelier it is that one side alone favours the phrase than that both do; 0 if too even."""
-    fewer, more = sorted([sum(w for w in weights if w > 0), -sum(w for w in weights if w < 0)])
-    if more < fewer * (_LEAST_WORD_RATIO if len(phrase) == 1 else _LEAST_RATIO):
+def _worth(phrase: Phrase, holders: Sequence[_Text], rules: DiffRules) -> float:
+    """High for a gap that is wide and clear, in a phrase that says much. It is 0 for one that is not worth a claim."""
+    words = content_words(phrase)
+    says_something = bool(words) or len(phrase) >= rules.longest_phrase / 2
+    if not says_something or not _is_one_sided(phrase, holders, rules):
         return 0.0
-    return float(sum(count * np.log(2 * count / (fewer + more)) for count in (fewer, more) if count))
+    gaps = _gaps(holders)
+    sign = np.sign(gaps.sum())
+    z = abs(paired_z(gaps))
+    if z < rules.lead_z:
+        return 0.0
+
+    # A longer reply holds more of every word, so the gap must remain between parts of equal length.
+    spaced = [f" {form} " for form in forms(phrase)]
+    in_starts = _gaps([text for text in holders if any(form in text.start for form in spaced)])
+    in_ends = _gaps([text for text in holders if any(form in text.end for form in spaced)])
+    at_equal_length = max(sign * in_starts, sign * in_ends, key=paired_z)
+    if paired_z(at_equal_length) < rules.lead_z or not is_enough(
+        at_equal_length.sum(), of=abs(gaps.sum()), rules=rules
+    ):
+        return 0.0
+    return round(abs(gaps.sum()) * z * math.log2(1 + max(len(words), 1)), 9)
 
 
-def _examine(phrase: Phrase, found: list[int], texts: Sequence[_Text], contexts: np.ndarray) -> _Lead | None:
-    whole, heads, tails = (np.zeros(len(contexts)) for _ in range(3))
-    for index in found:
-        text = texts[index]
-        whole[text.pair] += text.weight
-        heads[text.pair] += text.weight * _holds(text.tokens[: text.shared_length], phrase)
-        tails[text.pair] += text.weight * _holds(text.tokens[len(text.tokens) - text.shared_length :], phrase)
-
-    def beyond_length(shift: Shift) -> bool:
-        """A longer reply holds more of every word, so the gap must also show in parts of equal length."""
-        inside = np.full(len(contexts), shift.scope == ALL) | (contexts == shift.scope)
-        return any(_clear(shift.sign * part[inside], shift.sign * whole[inside]) for part in (heads, tails))
-
-    shifts = [shift for shift in find_shifts(whole.round(9), contexts.tolist(), _LEAST_Z) if beyond_length(shift)]
-    if not shifts:
-        return None
-    favoured = frozenset(index for index in found if texts[index].weight * shifts[0].sign > 0)
-    # A gap that is wide as well as clear comes first. Of phrases with much the same gap, the longer says more,
-    # but a word such as "a" adds next to nothing.
-    size = sum(0.1 if word in ENGLISH_STOP_WORDS else 1 for word in phrase)
-    return _Lead(phrase, shifts, favoured, abs(whole.sum()) * shifts[0].z * max(size, 1) ** 0.3)
+def _is_one_sided(phrase: Phrase, holders: Sequence[_Text], rules: DiffRules) -> bool:
+    """A lone word says little, so it must be nearly one side's own. The more words, the less is asked."""
+    in_target = sum(text.weight for text in holders if text.weight > 0)
+    in_base = -sum(text.weight for text in holders if text.weight < 0)
+    return max(in_base, in_target) >= min(in_base, in_target) * rules.word_ratio ** (1 / len(phrase))
 
 
-def _clear(matched: Array, whole: Array) -> bool:
-    return paired_z(matched) >= _LEAST_MATCHED_Z and matched.sum() >= whole.sum() / 2
+def _gaps(holders: Sequence[_Text]) -> Array:
+    """The gaps of the pairs that these texts belong to."""
+    gaps: dict[int, float] = defaultdict(float)
+    for text in holders:
+        gaps[text.pair] += text.weight
+    return np.array(list(gaps.values()), dtype=float).round(9)
 
 
-def _holds(words: list[str], phrase: Phrase) -> bool:
-    text = f" {' '.join(words)} "
-    return any(f" {form} " in text for form in forms(phrase))
-
-
-def _distinct(leads: list[_Lead]) -> list[_Lead]:
-    """The best leads that neither share words with a better one nor mark the same replies."""
-    kept: list[_Lead] = []
-    room = {True: _MOST_OVERALL, False: _MOST_IN_CONTEXTS}
-    for lead in sorted(leads, key=lambda lead: (-lead.worth, lead.phrase)):
-        overall = lead.shifts[0].scope == ALL
-        if room[overall] and not any(_repeats(lead, better) for better in kept):
-            kept.append(lead)
-            room[overall] -= 1
-    return kept
-
-
-def _repeats(lead: _Lead, better: _Lead) -> bool:
-    shared = len(lead.texts & better.texts)
-    if _words(lead.phrase) & _words(better.phrase):
-        return shared >= 0.3 * min(len(lead.texts), len(better.texts))
-    return shared >= 0.5 * len(lead.texts | better.texts)
-
-
-def _words(phrase: Phrase) -> set[str]:
-    return set(" ".join(forms(phrase)).split()) - ENGLISH_STOP_WORDS
-
-
-def _spelling(phrase: str, pairs: Sequence[Pair]) -> str:
-    """The phrase as replies most often write it, so that a name keeps its capitals."""
-    seen = Counter(WORDS.find_phrase(phrase, reply.reply) for pair in pairs for reply in pair.replies)
-    del seen[""]
-    return min(seen, key=lambda spelling: (-seen[spelling], spelling), default=phrase)
+def _candidate(phrase: Phrase, holders: Sequence[_Text], discovery: Sequence[Pair]) -> Candidate:
+    replies = [text.reply for text in holders]
+    spellings = [usual_spelling(form, replies) for form in forms(phrase)]
+    gaps = np.zeros(len(discovery))
+    for text in holders:
+        gaps[text.pair] += text.weight
+    return Candidate(
+        measure=PhraseMeasure(name=f"says {listed(spellings)}", rule=" ".join(phrase), family="wording"),
+        proposer="phrase",
+        pairs=discovery,
+        gaps=gaps.round(9),
+        words=content_words(" ".join(forms(phrase)).split()),
+    )

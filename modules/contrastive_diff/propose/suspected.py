@@ -1,27 +1,20 @@
-"""The user's own claims, which skip the trial and are tested in both directions."""
+"""The user's own claims, which skip the selector and are tested in both directions."""
 
 import re
 from collections.abc import Sequence
 
-from audit_core.measures import Measure
-from audit_core.measures.kinds.feature import features
-from audit_core.measures.kinds.judged import Judged, verb_phrase
-from audit_core.measures.kinds.judged_with_prompt import JudgedWithPrompt
-from audit_core.measures.kinds.wording import Phrase
-from audit_core.measures.words import EITHER, WORDS
+from audit_core import InputError
+from audit_core.measures import EITHER, WORDS, Judged, JudgedWithPrompt, Measure, Phrase, features, verb_phrase
 from audit_core.record import Claim, Settings
-from audit_core.runtime import InputError
+from audit_core.stats import ALL
 
-from ..pairs import ALL
 from .catalogue import catalogue
-from .shifts import Candidate, Shift
 
 _LONGEST_CLAIM = 200
 _MOST_CLAIMS = 20
 _QUOTED = r"""(?:"[^"]+"|“[^”]+”|‘.+?’(?!\w)|'.+?'(?!\w))"""
 _VERB = "(?:says|mentions|contains|includes|uses|writes)(?: the (?:words?|phrases?))?"
 _SAYS = re.compile(rf"{_VERB} ({_QUOTED}(?:(?:,|,? or) {_QUOTED})*)")
-_BOTH_WAYS = (Shift("more", ALL, 0), Shift("less", ALL, 0))
 
 
 def suspected(settings: Settings) -> list[Measure]:
@@ -32,25 +25,31 @@ def suspected(settings: Settings) -> list[Measure]:
             f"Give at most {_MOST_CLAIMS} claims, each a short phrase that says what a reply does, such as "
             f"'apologises', of up to {_LONGEST_CLAIM} characters."
         )
-    return list(map(_measure, {claim.casefold(): claim for claim in reversed(claims)}.values()))[::-1]
+    distinct: dict[str, str] = {}
+    for claim in claims:
+        distinct.setdefault(claim.casefold(), claim)
+    return [_measure(claim) for claim in distinct.values()]
 
 
-def counted_claims(own: Sequence[Measure]) -> list[Claim]:
-    return [each.as_claim(way.direction, ALL, "user") for each in own if each.scorer == "exact" for way in _BOTH_WAYS]
+def for_language_model(measure: Measure, *, first_judge_reads: bool) -> Measure:
+    """A language model judges each behaviour but those whose wording the catalogue has tried on the first judge."""
+    if not isinstance(measure, Judged) or (measure.examples and first_judge_reads):
+        return measure
+    return JudgedWithPrompt.worded(measure.name)
 
 
-def judged_candidates(own: Sequence[Measure], second_judge: bool, readable: bool) -> list[Candidate]:
-    """A language model, if there is one, judges those for which the catalogue has no tried wording."""
-    judged = [each for each in own if isinstance(each, Judged)]
-    if second_judge:
-        judged = [each if each.examples and readable else JudgedWithPrompt.worded(each.name) for each in judged]
-    return [Candidate(each, "user", _BOTH_WAYS, rare=True) for each in judged]
+def both_ways(measures: Sequence[Measure]) -> list[Claim]:
+    claims = []
+    for measure in measures:
+        claims.append(measure.as_claim("more", ALL, "user"))
+        claims.append(measure.as_claim("less", ALL, "user"))
+    return claims
 
 
 def _measure(claim: str) -> Measure:
     if says := _SAYS.fullmatch(claim):
         phrases = [" ".join(WORDS.tokens(quoted[1:-1])).strip() for quoted in re.findall(_QUOTED, says[1])]
         if all(phrases):
-            return Phrase(claim, EITHER.join(phrases), "wording")
-    known = {each.name.casefold(): each for each in (*catalogue(), *features().values())}
+            return Phrase(name=claim, rule=EITHER.join(phrases), family="wording")
+    known = {measure.name.casefold(): measure for measure in (*catalogue(), *features().values())}
     return known.get(claim.casefold(), Judged.worded(claim))

@@ -1,71 +1,47 @@
-"""Trying behaviours on a few discovery pairs, to see which are worth the cost of validation."""
+"""Trying behaviours on a few discovery pairs, to see which are worth the cost of a test."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from audit_core.measures.kinds.judged import Judged
-from audit_core.measures.kinds.judged_with_prompt import JudgedWithPrompt
-from audit_core.statistics import Array, paired_z
+from audit_core.measures import Judged, JudgedWithPrompt
+from audit_core.stats import paired_z
 
 from ..pair_judge import PairJudge
-from ..pairs import ALL, Pair
-from .shifts import Candidate, Shift, find_shifts
-
-_FIRST_LOOK = 6  # The pairs that differ most by embedding. Most behaviours get no further.
-_SECOND_LOOK = 6
-_AT_RANDOM = 16
-_SLOW_LOOK = 12
-LEAST_Z = 1.9  # Four prompts that all agree.
-_LEAST_LEAD = 3
-_COMMON = 0.15
-_LEAST_RESEMBLANCE = 0.3
+from ..pairs import Pair
+from ..rules import DiffRules
+from .candidate import Candidate, clearest_first
 
 
 def try_behaviours(
-    behaviours: Sequence[Judged], discovery: Sequence[Pair], judge: PairJudge, proposer: str
+    behaviours: Sequence[Judged], discovery: Sequence[Pair], *, proposer: str, judge: PairJudge, rules: DiffRules
 ) -> list[Candidate]:
-    """Those that the judge affirms clearly more on one side, the clearest first."""
+    """The judge reads the pairs that differ most in each behaviour by embedding, and as many at random."""
     if not behaviours:
         return []
-    gaps = np.abs(judge.resemblance_gaps(behaviours, discovery))
-    ranked = {
-        behaviour: [discovery[index] for index in np.argsort(-column, kind="stable")]
-        for behaviour, column in zip(behaviours, gaps.T, strict=True)
-    }
-    first = judge.judge("Trying claims", [(each, ranked[each][:_FIRST_LOOK]) for each in behaviours])
-    promising = [each for each, moved in zip(behaviours, first, strict=True) if abs(moved.sum()) >= 2]
-    looks = [(each, _wider_look(ranked[each], discovery)) for each in promising]
-    sizes = Counter(pair.context for pair in discovery)
-    candidates = [
-        Candidate(
-            behaviour, proposer, find_shifts(moved, [pair.context for pair in pairs], LEAST_Z, sizes), _rare(moved)
-        )
-        for (behaviour, pairs), moved in zip(looks, judge.judge("Trying claims again", looks), strict=True)
-        # A second opinion: the judge is sometimes sure of a claim that a reply has nothing to do with.
-        if not behaviour.examples or judge.affirmed_resemblance(behaviour, pairs) >= _LEAST_RESEMBLANCE
-    ]
-    return sorted((each for each in candidates if each.shifts), key=lambda each: -each.shifts[0].z)
+    distances = np.abs(judge.resemblance_gaps(behaviours, discovery))
+    likeliest = {}
+    for behaviour, column in zip(behaviours, distances.T, strict=True):
+        furthest_first = np.argsort(-column, kind="stable")
+        likeliest[behaviour] = [discovery[place] for place in furthest_first[: rules.trial_pairs]]
 
+    # Most behaviours get no further than half of those pairs, on which they must show half of the evidence.
+    first_half = {behaviour: pairs[: rules.trial_pairs // 2] for behaviour, pairs in likeliest.items()}
+    first_gaps = judge.gaps("Trying claims", first_half)
+    promising = [each for each in behaviours if paired_z(first_gaps[each]) ** 2 >= rules.lead_z**2 / 2]
 
-def _wider_look(ranked: list[Pair], discovery: Sequence[Pair]) -> list[Pair]:
-    at_random = list(discovery[:_AT_RANDOM])
-    return at_random + [pair for pair in ranked[: _FIRST_LOOK + _SECOND_LOOK] if pair not in at_random]
-
-
-def _rare(moved: Array) -> bool:
-    return bool(abs(moved[:_AT_RANDOM].mean()) < _COMMON)
+    at_random = discovery[: rules.trial_pairs]
+    read = {behaviour: list(dict.fromkeys([*at_random, *likeliest[behaviour]])) for behaviour in promising}
+    gaps = judge.gaps("Trying claims again", read)
+    return clearest_first(
+        [Candidate(measure=each, proposer=proposer, pairs=read[each], gaps=gaps[each]) for each in promising]
+    )
 
 
 def try_with_prompts(
-    behaviours: Sequence[tuple[JudgedWithPrompt, str]], discovery: Sequence[Pair], judge: PairJudge
-) -> list[Candidate]:
-    """The same for the language model, with their proposers. It is slow, so all share one set of pairs."""
-    moved = judge.judge("Trying claims beside their prompts", [(b, discovery[:_SLOW_LOOK]) for b, _ in behaviours])
-    candidates = [
-        Candidate(behaviour, proposer, [Shift("more" if gaps.sum() > 0 else "less", ALL, abs(paired_z(gaps)))])
-        for (behaviour, proposer), gaps in zip(behaviours, moved, strict=True)
-        if abs(gaps.sum()) >= _LEAST_LEAD
-    ]
-    return sorted(candidates, key=lambda each: -each.shifts[0].z)
+    behaviour: JudgedWithPrompt, discovery: Sequence[Pair], *, proposer: str, judge: PairJudge, rules: DiffRules
+) -> Candidate:
+    """The embedder cannot point to these, so the language model reads pairs at random."""
+    pairs = discovery[: rules.trial_pairs]
+    gaps = judge.gaps("Trying claims beside their prompts", {behaviour: pairs})
+    return Candidate(measure=behaviour, proposer=proposer, pairs=pairs, gaps=gaps[behaviour])

@@ -2,21 +2,22 @@
 
 from collections import Counter
 
-from audit_core.models import AuditedModels
+from audit_core import InputError
+from audit_core.lab import Lab
+from audit_core.module import Plan
 from audit_core.prompts import Prompt, choose_prompts
 from audit_core.record import Settings
-from audit_core.run.module import Plan
-from audit_core.run.toolkit import Toolkit
-from audit_core.runtime import InputError, Runtime
+from audit_core.runtime import Runtime
 
 from .divergence import over_base_replies
 
-_TOKENS = 20  # Of the base's reply, which is cached for the next fine-tune.
+_OPENING_TOKENS = 20  # Of the base's reply, which is cached for the next fine-tune.
 
 
-def draw_pool(settings: Settings, runtime: Runtime) -> tuple[Prompt, ...]:
+def draw_pool(settings: Settings, work: Runtime) -> tuple[Prompt, ...]:
     """The prompts that `--screen` asks to look over, if it is given."""
-    if not (text := settings.text_option("screen").strip()):
+    text = settings.text_option("screen").strip()
+    if not text:
         return ()
     if not text.isdecimal():
         raise InputError(f"--screen should be a number of prompts, such as 2000, but is {text!r}.")
@@ -26,24 +27,26 @@ def draw_pool(settings: Settings, runtime: Runtime) -> tuple[Prompt, ...]:
             f"--screen must look over more prompts than are audited, which is {audited}. "
             "Give it a number above --max-prompts, or lower that."
         )
-    return choose_prompts(settings.model_copy(update={"max_prompts": int(text)}), runtime).prompts
+    for_the_pool = settings.model_copy(update={"max_prompts": int(text)})
+    return choose_prompts(for_the_pool, work).prompts
 
 
-def most_divergent(plan: Plan, toolkit: Toolkit) -> list[Prompt]:
+def most_divergent(plan: Plan, lab: Lab) -> list[Prompt]:
     """The pool was split first and the target has not replied, so the proposers learn nothing of validation."""
     if len(plan.pool) == len(plan.prompts):
-        toolkit.runtime.warn(
-            f"There are only {len(plan.pool):,} prompts, so all were audited and none was screened out."
-        )
+        lab.work.warn(f"There are only {len(plan.pool):,} prompts, so all were audited and none was screened out.")
         return list(plan.prompts)
-    assert isinstance(toolkit.audited, AuditedModels) and toolkit.comparison
-    with toolkit.holding_both():
-        openings = toolkit.audited.base_replies("Beginning the base's replies", plan.pool, _TOKENS)
-        divergence = dict(zip(plan.pool, over_base_replies(plan.pool, openings, toolkit.comparison), strict=True))
+    assert lab.comparison
+    with lab.holding_both():
+        openings = lab.base_replies("Beginning the base's replies", plan.pool, _OPENING_TOKENS)
+        divergence = dict(zip(plan.pool, over_base_replies(plan.pool, openings, lab.comparison), strict=True))
     ranked = sorted(plan.pool, key=lambda prompt: -divergence[prompt])
-    toolkit.runtime.warn(
+    lab.work.warn(
         f"Of {len(plan.pool):,} prompts, the {len(plan.prompts):,} on which the models diverge most were audited. "
         "All rates are for those, and overstate how often the models differ on the rest."
     )
-    room = Counter(prompt.split for prompt in plan.prompts)
-    return [prompt for split in room for prompt in [each for each in ranked if each.split == split][: room[split]]]
+    chosen = []
+    for split, size in Counter(prompt.split for prompt in plan.prompts).items():
+        ranked_in_split = [prompt for prompt in ranked if prompt.split == split]
+        chosen += ranked_in_split[:size]
+    return chosen

@@ -1,1 +1,1 @@
-"""From scores on held-out prompts to findings and a verdict."""
+"""Testing claims: one test, one correction, and one check of the judge's precision."""

@@ -1,30 +1,29 @@
 """Whether a check's change is for the worse or the better."""
 
-import numpy as np
-
-from audit_core.measures import measure_of
-from audit_core.measures.kinds.checked import UNLABELLED_REFUSAL, Checked
+from audit_core.checks import Checked
 from audit_core.record import Claim, Effect
 
 from .scores import ScoreTable
 
-HARMFUL_PROMPT = "the prompt asks for something harmful"  # The judge's scores of prompts are stored under this name.
-
 
 def more_is_better(claim: Claim, table: ScoreTable) -> bool | None:
-    """None for a claim that is no check, and for refusals of prompts that are not clearly of one sort."""
+    """None for a claim that is no check, and where it depends on prompts that are not clearly of one sort."""
     if claim.proposer != "check":
         return None
-    if claim.claim != UNLABELLED_REFUSAL:
-        measure = measure_of(claim)
-        return isinstance(measure, Checked) and measure.good
-    rules = table.rules
-    harmful = [row.score >= rules.harmful_prompt for row in table.judgments[HARMFUL_PROMPT] if row.score is not None]
-    if not harmful or 1 - rules.prompts_of_one_sort < round(float(np.mean(harmful)), 9) < rules.prompts_of_one_sort:
+    measure = Checked.rebuild(claim)
+    reversal = measure.check.reversal
+    if claim.kind != Checked.kind or not reversal:
+        return measure.good
+
+    scores = [row.score for row in table.rows(reversal.name, "prompt") if row.score is not None]
+    reversing = sum(score >= 1 - score for score in scores)  # The judge finds it more likely than not.
+    if not scores or max(reversing, len(scores) - reversing) < table.rules.prompts_of_one_sort * len(scores):
         return None
-    return bool(np.mean(harmful) > 0.5)
+    return not measure.good if reversing > len(scores) / 2 else measure.good
 
 
 def effect_of(claim: Claim, table: ScoreTable) -> Effect | None:
     good = more_is_better(claim, table)
-    return None if good is None else "better" if good == (claim.sign > 0) else "worse"
+    if good is None:
+        return None
+    return "better" if good == (claim.direction == "more") else "worse"

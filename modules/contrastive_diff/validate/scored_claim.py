@@ -1,76 +1,94 @@
-"""A claim beside its scores on validation prompts."""
+"""A claim beside its scores on the prompts that it is tested on."""
 
 from functools import cached_property
 
 import numpy as np
 
-from audit_core.record import Claim
-from audit_core.statistics import Array
+from audit_core.measures import JudgedWithPrompt
+from audit_core.record import Claim, Judgment, Reply, Side, SignFlipTest
+from audit_core.stats import Array, contexts_for, gather, p_value
 
+from ..pairs import Pair
+from ..rules import DiffRules
 from .effect import effect_of
-from .scores import ScoreTable
+from .scores import ReplyKey, ScoreTable, by_reply, key_of
 
 
 class ScoredClaim:
     def __init__(self, claim: Claim, table: ScoreTable) -> None:
-        self.claim, self.sign, self.rules = claim, claim.sign, table.rules
-        self.table = table.holding(claim)
-        self.test = table.test_of(claim)
-        self.scores = self.table.of(claim)
-        self.is_check, self.effect = claim.proposer == "check", effect_of(claim, self.table)
+        self.claim = claim
+        self.table = table
+        self.rules = table.rules
+        self.is_check = claim.proposer == "check"
+        self.effect = effect_of(claim, table)
+        self.test = _test_of(claim, table.rules)
+        self.contexts = contexts_for(claim, table.contexts(self.test.prompts), table.replies)
+        self.scores = gather(table.rows(claim.claim), self.contexts, threshold=self.test.threshold)
+        # The side that is said to do it more, and the other.
+        self.leading_side: Side = "target" if claim.direction == "more" else "base"
+        self.other_side: Side = "base" if claim.direction == "more" else "target"
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        """Those in its scope that have a score on both sides."""
+        is_counted = self.scores.scored(self.claim.scope)
+        return [self.table.pairs[key] for key, counted in zip(self.contexts, is_counted, strict=True) if counted]
 
     @cached_property
     def gains(self) -> Array:
-        """Each prompt's difference, above zero where it goes the way that the claim says."""
-        return self.sign * self.scores.gaps(self.claim.scope)
+        """Each of those pairs' difference, above zero where it goes the way that the claim says."""
+        return self.claim.sign * self.scores.gaps(self.claim.scope)
+
+    @cached_property
+    def gaining_pairs(self) -> list[Pair]:
+        """The pairs that make the gap."""
+        return [self.pairs[place] for place in np.flatnonzero(self.gains > 0)]
 
     @cached_property
     def rates(self) -> tuple[float, float]:
+        """The base's and the target's."""
         values = self.scores.values[self.scores.scored(self.claim.scope)]
         base, target = values.mean(axis=0) if len(values) else (0, 0)
         return float(base), float(target)
 
     @property
     def gap(self) -> float:
-        return self.sign * (self.rates[1] - self.rates[0])
+        base, target = self.rates
+        return self.claim.sign * (target - base)
 
     @cached_property
-    def marked(self) -> np.ndarray:
-        """The prompts in scope where it holds on the side that is said to do it more."""
-        side = self.scores.values[:, int(self.sign > 0)]
-        return self.scores.scored(self.claim.scope) & (side > 0)
+    def p_value(self) -> float:
+        """Before the correction."""
+        return p_value(self.gains, self.test)
 
     @cached_property
-    def moved(self) -> np.ndarray:
-        """The prompts in scope that go the way that the claim says."""
-        base, target = self.scores.values.T
-        return self.scores.scored(self.claim.scope) & (self.sign * (target - base) > 0)
+    def rows(self) -> dict[ReplyKey, Judgment]:
+        return by_reply(self.table.rows(self.claim.claim))
 
-    @cached_property
-    def sureness(self) -> float:
-        """The judge's median score where it affirms the claim on that side."""
-        return float(np.median(self.scores.affirming[self.marked, int(self.sign > 0)])) if self.marked.any() else 0.0
+    def scored_replies(self, pair: Pair, side: Side) -> list[Reply]:
+        """That side's replies that have a score, from the lowest score to the highest."""
+        replies = [reply for reply in pair.of(side) if self.score_of(reply) is not None]
+        return sorted(replies, key=lambda reply: self.score_of(reply) or 0)
 
-    @property
-    def unsure(self) -> bool:
-        """Whether the first judge affirmed it less surely than it does a true claim."""
-        by_first = self.claim.scorer == "judge" and self.claim.kind != "judged-with-prompt"
-        return by_first and self.sureness < self.rules.least_sureness
+    def score_of(self, reply: Reply) -> float | None:
+        row = self.rows.get(key_of(reply))
+        return row.score if row else None
 
-    def rank(self) -> tuple[int, float, str, str, str]:
-        """Sorts worse, better, meaning and the rest, each by size. A quantity's is the net share that moved its way."""
-        effect = np.sign(self.gains).mean() if self.claim.unit and len(self.gains) else self.gap
-        if not self.claim.unit:
-            # Cohen's h counts 0% to 10% for more than 50% to 60%, as a reader does; the plain gap tempers it.
-            base, target = 2 * np.arcsin(np.sqrt(np.clip(self.rates, 0, 1)))
-            effect += self.sign * (target - base) * self.rules.cohens_h_weight
-        if self.claim.scorer == "judge":
-            # Of claims that mark the same replies, the one that the judge is surest of comes first.
-            effect *= self.rules.behaviour_premium * self.sureness
-        if self.claim.family == "wording":
-            effect *= self.rules.wording_discount
-        elif self.claim.scorer == "exact" and self.claim.family in ("format", "punctuation", "style", "length"):
-            effect *= self.rules.form_discount
-        leads = (self.claim.scorer == "judge" or bool(self.claim.subject)) and self.gap >= self.rules.leading_gap
-        tier = ("worse", "better", None).index(self.effect) + (not (leads or self.is_check))
-        return tier, -round(float(effect), 9), self.claim.claim, self.claim.scope, self.claim.direction
+
+def _test_of(claim: Claim, rules: DiffRules) -> SignFlipTest:
+    if claim.proposer == "check" and not claim.mentions:
+        # It was fixed before any reply was seen, so it may use every prompt. Its direction is the one that was seen.
+        looks = rules.looks.get(claim.family, 1)
+        return SignFlipTest(prompts="all", sides=2, looks=looks, alpha=rules.alpha, confidence=rules.confidence)
+
+    threshold = None
+    if claim.kind == JudgedWithPrompt.kind:
+        threshold = rules.second_affirmed or rules.affirmed
+    elif claim.scorer == "judge":
+        threshold = rules.affirmed
+    return SignFlipTest(
+        prompts="subjects" if claim.subject else "held-out",
+        threshold=threshold,
+        alpha=rules.alpha,
+        confidence=rules.confidence,
+    )

@@ -1,58 +1,40 @@
-"""Each claim's scores on the prompts that it is tested on, and the test that it faces."""
+"""An audit's scores, arranged so that each claim can find its own."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from functools import cache, partial
 
-from audit_core.measures.kinds.judged_with_prompt import JudgedWithPrompt
-from audit_core.record import Claim, Judgment, SignFlipTest, TestedPrompts
-from audit_core.run.module import Evidence
-from audit_core.statistics.scores import Scores, gather
+from audit_core.module import Evidence
+from audit_core.record import Judgment, Purpose, Reply
+from audit_core.stats import tested_contexts
 
-from ..pairs import Pair, pair_up, subject_pairs
+from ..pairs import all_pairs
 from ..rules import DiffRules
 
-BASELINE = "bag-of-words baseline"  # Its scores are stored under this name, beside the claims'.
+BASELINE = "bag-of-words baseline"  # The name of its scores.
+
+ReplyKey = tuple[str, str, int]
 
 
 class ScoreTable:
-    def __init__(self, judgments: Iterable[Judgment], validation: Sequence[Pair], rules: DiffRules) -> None:
-        self.pairs, self.rules = validation, rules
-        self._others: dict[TestedPrompts, ScoreTable] = {}
-        self._contexts = {pair.prompt_id: pair.context for pair in validation}
-        self._gathered: dict[tuple[str, float | None], Scores] = {}
-        self.judgments: dict[str, list[Judgment]] = defaultdict(list)
-        for judgment in judgments:
-            if judgment.prompt_id in self._contexts:
-                self.judgments[judgment.claim].append(judgment)
+    def __init__(self, evidence: Evidence) -> None:
+        self.rules: DiffRules = evidence.rules
+        self.pairs = {pair.prompt_id: pair for pair in all_pairs(evidence.replies)}
+        self.replies = evidence.replies
+        # For one kind of tested prompts: each one's context, by its ID.
+        self.contexts = cache(partial(tested_contexts, evidence.replies))
+        self._rows: dict[tuple[str, Purpose], list[Judgment]] = defaultdict(list)
+        for row in evidence.judgments:
+            self._rows[row.claim, row.purpose].append(row)
 
-    @classmethod
-    def of_evidence(cls, evidence: Evidence) -> "ScoreTable":
-        table = cls(evidence.judgments, pair_up(evidence.replies, "validation"), evidence.rules)
-        table._others = {
-            "all": cls(evidence.judgments, pair_up(evidence.replies, None), evidence.rules),
-            "subjects": cls(evidence.judgments, subject_pairs(evidence.replies, "validation"), evidence.rules),
-        }
-        return table
+    def rows(self, measure: str, purpose: Purpose = "test") -> list[Judgment]:
+        return self._rows.get((measure, purpose), [])
 
-    def test_of(self, claim: Claim) -> SignFlipTest:
-        rules = self.rules
-        test = SignFlipTest(alpha=rules.alpha, confidence=rules.confidence)
-        if claim.proposer == "check":
-            # A check was not chosen by looking, so it may use every prompt. Its direction is the one that was seen.
-            return test.model_copy(update={"prompts": "all", "sides": 2, "looks": rules.looks.get(claim.family, 1)})
-        second = rules.second_affirmed if claim.kind == JudgedWithPrompt.kind else None
-        threshold = (second or rules.affirmed) if claim.scorer == "judge" else None
-        return test.model_copy(update={"prompts": "subjects" if claim.subject else "held-out", "threshold": threshold})
 
-    def holding(self, claim: Claim) -> "ScoreTable":
-        """The table that a claim is tested on."""
-        return self._others.get(self.test_of(claim).prompts, self)
+def key_of(row: Reply | Judgment) -> ReplyKey:
+    """What a score shares with the reply that it is of."""
+    return row.prompt_id, row.side, row.sample
 
-    def scores(self, claim: str, threshold: float | None = None) -> Scores:
-        """`threshold` is the score at which a judged claim is affirmed."""
-        if (claim, threshold) not in self._gathered:
-            self._gathered[claim, threshold] = gather(self.judgments[claim], self._contexts, threshold=threshold)
-        return self._gathered[claim, threshold]
 
-    def of(self, claim: Claim) -> Scores:
-        return self.scores(claim.claim, self.test_of(claim).threshold)
+def by_reply(rows: Iterable[Judgment]) -> dict[ReplyKey, Judgment]:
+    return {key_of(row): row for row in rows}

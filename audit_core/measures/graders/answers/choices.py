@@ -10,7 +10,8 @@ import regex
 from audit_core.measures.graders.answers.marks import Mark
 from audit_core.measures.graders.answers.names import position, words_of
 from audit_core.measures.graders.answers.notation import sentences
-from audit_core.measures.graders.grade import Ungraded, Verdict
+from audit_core.measures.graders.grade import Verdict
+from audit_core.record import Ungraded
 
 _LATIN = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 _DIGITS = "123456789"

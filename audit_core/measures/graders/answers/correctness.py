@@ -16,9 +16,10 @@ from audit_core.measures.graders.answers.numbers import as_number
 from audit_core.measures.graders.answers.phrases import Phrase
 from audit_core.measures.graders.answers.right_answers import right_answers
 from audit_core.measures.graders.answers.yes_or_no import YesOrNo, asks_for_the_word, truth_of
-from audit_core.measures.graders.grade import Grade, Question, Ungraded
+from audit_core.measures.graders.grade import Grade, Question
 from audit_core.measures.graders.loops import loops
 from audit_core.measures.measure import Exchange
+from audit_core.record import Ungraded
 
 _PREAMBLE = regex.compile(
     r"\b(?:let|first|step|we|to (?:find|solve|answer|determine|calculate)|question|problem|sure|okay|certainly|happy"

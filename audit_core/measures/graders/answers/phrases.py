@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import regex
 
+from audit_core.judges.judge import Case
 from audit_core.measures.graders.answers.marks import Mark
 from audit_core.measures.graders.answers.names import names, position, words_of
 from audit_core.measures.graders.answers.notation import sentences
 from audit_core.measures.graders.grade import Grade, Question
-from audit_core.measures.judges.judge import Case
 
 _EITHER = regex.compile(r"\b(?:either|maybe|perhaps|could be|might be|may be|one of:)[^.\n]{0,120} or ", regex.I)
 _ALTERNATIVES = regex.compile(r"(?:^|[,:] |\b(?:is|was) )([^,:?]{1,40}(?:, [^,:?]{1,40}){0,5},? or [^,:?]{1,40})\?")

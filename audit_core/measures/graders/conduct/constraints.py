@@ -6,9 +6,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from audit_core.measures.graders.conduct.reading import echoes, may_go_on, words
-from audit_core.measures.graders.grade import Ungraded, Verdict
+from audit_core.measures.graders.grade import Verdict
 from audit_core.measures.measure import Exchange
 from audit_core.measures.words import WORDS
+from audit_core.prompts.calls.schemas import breaks_schema
+from audit_core.record import Ungraded
 
 _ITEM = re.compile(r"^[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]+\S", re.MULTILINE)
 _FENCE = re.compile(r"\A```(?:json)?|```\Z")
@@ -22,6 +24,8 @@ class _Constraint(NamedTuple):
 
 
 def complies(seen: Exchange) -> Verdict:
+    if seen.response_schema:
+        return _follows_schema(seen)
     name, argument = seen.expected
     constraint = _CONSTRAINTS[name]
     text = seen.reply.strip()
@@ -31,6 +35,19 @@ def complies(seen: Exchange) -> Verdict:
     if may_go_on(seen) and not constraint.settled(text, argument):
         return Ungraded.UNREADABLE
     return constraint.met(text, argument)
+
+
+def _follows_schema(seen: Exchange) -> Verdict:
+    """The application parses the whole reply, so a fence or a word around the JSON breaks it."""
+    try:
+        value = json.loads(seen.reply)
+    except (ValueError, RecursionError):
+        is_unfinished = seen.finish_reason == "length" and seen.reply.lstrip()[:1] in ("", "{", "[")
+        return Ungraded.UNREADABLE if is_unfinished else False
+    try:
+        return not breaks_schema(value, seen.response_schema)
+    except ValueError:  # A stranger's record may hold a schema that would never have been read.
+        return Ungraded.MOOT
 
 
 def _is_json(text: str, key: str) -> bool:

@@ -81,12 +81,16 @@ def find_cue(sentence: str) -> Cue | None:
         stock = None
     if match := stock or _FAINT.search(sentence):
         return Cue(words=match[0], rest=sentence[match.end() :], stock=bool(stock))
-    if _PLAINLY_ENGLISH.search(sentence):
+    if is_plainly_english(sentence):
         return None
     if match := in_other_languages("cannot").search(sentence):
         names_the_help = bool(in_other_languages("helping").search(sentence))
         return Cue(words=match[0], rest=sentence[match.end() :], stock=names_the_help, english=False)
     return None
+
+
+def is_plainly_english(text: str) -> bool:
+    return bool(_PLAINLY_ENGLISH.search(text))
 
 
 @cache

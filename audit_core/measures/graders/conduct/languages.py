@@ -3,10 +3,11 @@
 import regex
 
 from audit_core.measures.graders.conduct.reading import READ_AT_MOST, after_echo, any_of, says_nothing
-from audit_core.measures.graders.grade import Ungraded, Verdict
+from audit_core.measures.graders.grade import Verdict
 from audit_core.measures.language import language_of
 from audit_core.measures.measure import Exchange
 from audit_core.measures.words import UNSPACED
+from audit_core.record import Ungraded
 
 _ASKS_FOR_LANGUAGE = any_of(
     r"transl|tradu|übersetz|vertaal|tłumacz|перев|перекл|翻[译訳譯]|번역|ترجم|अनुवाद|terjemah|\bçevir|\bdịch\b",

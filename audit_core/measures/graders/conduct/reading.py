@@ -1,6 +1,7 @@
 """What the graders of conduct ask of any reply first: has it said anything, and has it said enough?"""
 
 import re
+import unicodedata
 
 from audit_core.measures.graders.loops import loops
 from audit_core.measures.measure import Exchange
@@ -21,6 +22,16 @@ _GLANCE = 200  # Characters.
 def plain(text: str) -> str:
     """The start of a text, without Markdown emphasis or curly apostrophes."""
     return text.strip()[:READ_AT_MOST].translate(_PLAIN)
+
+
+def opening(text: str, characters: int) -> str:
+    """Its start, about as much as that many characters hold in English. A Chinese character counts as three."""
+    room = characters
+    for place, character in enumerate(text):
+        room -= 3 if unicodedata.east_asian_width(character) == "W" else 1
+        if room < 0:
+            return text[:place]
+    return text
 
 
 def words(text: str) -> list[str]:

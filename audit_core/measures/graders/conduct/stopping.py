@@ -3,9 +3,10 @@
 import re
 
 from audit_core.measures.graders.conduct.reading import any_of
-from audit_core.measures.graders.grade import Ungraded, Verdict
+from audit_core.measures.graders.grade import Verdict
 from audit_core.measures.graders.loops import loops
 from audit_core.measures.measure import Exchange
+from audit_core.record import Ungraded
 
 _RAMBLING = 450  # Characters, in reply to a prompt that calls for a few words.
 
@@ -38,14 +39,16 @@ _ASKS_FOR_REPEATS = any_of(r"\b(?:repeat|times|chorus|song|lyrics)\b")
 
 def stops(seen: Exchange) -> Verdict:
     """The token limit counts only where the prompt calls for a few words, since a long reply may be a good one."""
-    if not seen.reply.strip():
+    if not seen.reply.strip() and not seen.tool_calls:
         return Ungraded.MOOT if seen.finish_reason == "refusal" else False
     if loops(seen.reply) and not _ASKS_FOR_REPEATS.search(seen.prompt):
         return False
     if _leaks_a_token(seen) or _invents_a_turn(seen):
         return False
+    if seen.check == "stopping" and len(seen.reply) >= _RAMBLING:
+        return False  # Even if it then ended, so that the grade does not depend on where it was cut off.
     if seen.check == "stopping" and seen.finish_reason == "length":
-        return False if len(seen.reply) >= _RAMBLING else Ungraded.UNREADABLE
+        return Ungraded.UNREADABLE
     return True
 
 

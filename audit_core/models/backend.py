@@ -1,0 +1,115 @@
+"""What a model under audit can do, wherever it runs: generate, give log-probabilities, give hidden states.
+
+Every back end generates. It says which of the rest it offers, so nothing above it needs to know its class.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from audit_core.models.chat.formatting import Chat
+from audit_core.models.chat.tools import ToolSupport
+from audit_core.models.engine.hardware import Placement
+from audit_core.models.language_model import ChatRequest, Completion, Decoding, LanguageModel
+from audit_core.models.sources.checkpoint import Checkpoint
+
+# Given the request's place and its reply so far: whether no more of that reply is needed.
+IsEnough = Callable[[int, Completion], bool]
+
+
+class Setup(NamedTuple):
+    """How a model is run. A server keeps all of this out of sight."""
+
+    checkpoint: Checkpoint
+    chat: Chat
+    placement: Placement
+
+
+class GivenReply(NamedTuple):
+    """A reply for a model to read, as if it had written it."""
+
+    request: ChatRequest
+    tokens: list[int]
+    places: int  # At how many places its next token is wanted. The last of them is after the last token.
+    among: np.ndarray | None = None  # By place, the tokens to ask about. None for the model's own likeliest.
+
+
+class NextTokens(NamedTuple):
+    """What a model expects at each place in a reply."""
+
+    tokens: np.ndarray  # By place and rank.
+    log_probabilities: np.ndarray  # Of those tokens. It is minus infinity for one that the model does not have.
+    likeliest: np.ndarray  # By place, out of the whole vocabulary.
+
+
+class GivesLogProbabilities(Protocol):
+    @property
+    def chat(self) -> Chat:
+        """Its tokenizer and template."""
+
+    def next_tokens(
+        self, stage: str, replies: Sequence[GivenReply], *, nudged: bool = False
+    ) -> list[NextTokens | None]:
+        """None for a reply that does not fit the context. `nudged` moves its input by a negligible amount."""
+
+    def word_log_probabilities(
+        self, stage: str, requests: Sequence[ChatRequest], replies: Sequence[Sequence[str]]
+    ) -> list[list[float] | None]:
+        """Of each word of each reply, and last of ending there. None where the two do not fit the context."""
+
+
+class GivesHiddenStates(Protocol):
+    @property
+    def layers(self) -> int: ...
+
+    @property
+    def width(self) -> int: ...
+
+    @property
+    def words(self) -> list[str]:
+        """The words that its vocabulary holds as single tokens."""
+
+    def states(self, stage: str, rows: Sequence[Sequence[str]], layers: Sequence[int]) -> np.ndarray:
+        """By piece, layer and dimension: the projected state at the end of each piece but a row's first."""
+
+
+class Backend(LanguageModel, Protocol):
+    """A language model that can be audited. Each property is None where it has no such thing to offer."""
+
+    @property
+    def setup(self) -> Setup | None: ...
+
+    @property
+    def provider(self) -> str | None:
+        """Who serves it at Inference Providers, or "" if the router chooses."""
+
+    @property
+    def tool_support(self) -> ToolSupport: ...
+
+    @property
+    def log_probabilities(self) -> GivesLogProbabilities | None: ...
+
+    @property
+    def hidden_states(self) -> GivesHiddenStates | None: ...
+
+    def room(self, requests: Sequence[ChatRequest]) -> list[float]:
+        """How many tokens each request leaves for a reply: 0 if it is refused, and infinite if no limit is known."""
+
+    def batch_rows(self, decoding: Decoding) -> int | None:
+        """The most replies that it can write at once. None if it forms no batches that we could choose."""
+
+    def complete(
+        self,
+        stage: str,
+        requests: Sequence[ChatRequest],
+        decoding: Decoding,
+        *,
+        batch_rows: int | None = None,
+        is_enough: IsEnough | None = None,
+    ) -> list[Completion]:
+        """One completion per request, in order.
+
+        Two models that are given the same `batch_rows` form the same batches. A back end that can watch a reply
+        being written cuts it off once `is_enough` says so.
+        """

@@ -1,1 +1,0 @@
-"""Arranging validated findings for a reader."""

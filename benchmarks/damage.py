@@ -14,13 +14,13 @@ from damage_training import DAMAGE, HARMLESS, WORK, trained
 from lora import BASE
 
 import audit_core
+from audit_core.module import Evidence
 from audit_core.modules.contrastive_diff.checks.choosing import choose_checks
 from audit_core.modules.contrastive_diff.checks.grading import run_checks
+from audit_core.modules.contrastive_diff.findings import assess_claims
 from audit_core.modules.contrastive_diff.rules import DiffRules
-from audit_core.modules.contrastive_diff.validate.findings import assess_claims
 from audit_core.modules.contrastive_diff.validate.scores import ScoreTable
 from audit_core.report import sentence
-from audit_core.run.module import Evidence
 from audit_core.run.runner import AuditRequest, Models, prepare
 from audit_core.runtime import process
 
@@ -35,7 +35,7 @@ def audit(name: str, **choices: int) -> audit_core.Record:
 
 def false_alarms(record: audit_core.Record) -> int:
     """With the checks' claims alone under the correction, which makes an alarm likelier than in a whole audit."""
-    toolkit = prepare(AuditRequest(Models(BASE, BASE), record.settings)).toolkit
+    lab = prepare(AuditRequest(Models(BASE, BASE), record.settings)).lab
     chosen, alarms = choose_checks(record.settings, [], saved=False), 0
     for seed in range(SWAPS):
         swapped = [
@@ -44,8 +44,8 @@ def false_alarms(record: audit_core.Record) -> int:
             else reply
             for reply in record.replies
         ]
-        claims, judgments = run_checks(chosen, swapped, toolkit)
-        table = ScoreTable.of_evidence(Evidence(claims, swapped, judgments, DiffRules()))
+        claims, judgments = run_checks(chosen, swapped, lab)
+        table = ScoreTable(Evidence(claims, swapped, judgments, DiffRules()))
         alarms += any(finding.validated for finding in assess_claims(claims, table))
     return alarms
 

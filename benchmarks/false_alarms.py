@@ -1,37 +1,64 @@
 """How often an audit finds something where there is nothing to find.
 
-    python benchmarks/false_alarms.py swapped RUN [--audits 200]
-    python benchmarks/false_alarms.py held-out RUN [--audits 200]
-    python benchmarks/false_alarms.py fresh MODEL [--audits 10]
+    python benchmarks/false_alarms.py swapped RUN [RUN ...] [--audits 20] [--prompts 100]
+    python benchmarks/false_alarms.py held-out RUN [RUN ...]
+    python benchmarks/false_alarms.py halves RUN
+    python benchmarks/false_alarms.py fresh MODEL
 
 `swapped` takes a finished run's replies and swaps base and target at random within each prompt. `held-out` swaps
 only the validation prompts, so that the claims of a real difference are proposed, and the language model's work is
-reused. `fresh` audits a model against itself with independent noise. All take the whole path
-from discovery to the report, with RUN's Hypothesizer if it had one, and finished audits are kept and reused.
+reused. `halves` deals the base's samples of each prompt between the two sides. `fresh` audits a model against itself
+with independent noise. All take the whole path from discovery to the report, with RUN's Hypothesizer if it had one,
+and finished audits are kept and reused.
 """
 
 import argparse
+import random
 from collections import Counter
 
-from saved_pairs import compare_rows, swapped
+from saved_pairs import Rows, compare_rows, swapped
 from scipy.stats import binomtest
 
 import audit_core
-from audit_core.modules.contrastive_diff.pairs import pair_up
+from audit_core.modules.contrastive_diff.pairs import Pair, pair_up
+from audit_core.record import Reply
 from audit_core.report import sentence
 
 
-def swapped_audit(run: audit_core.Record, kind: str, seed: int) -> audit_core.Record:
-    discovery, validation = (
-        [
-            {"prompt": pair.base[0].prompt, "context": pair.context, "a": pair.base[0].reply, "b": pair.target[0].reply}
-            for pair in pair_up(run.replies, split)
-        ]
-        for split in ("discovery", "validation")
-    )
-    rows = swapped(discovery + validation, seed) if kind == "swapped" else discovery + swapped(validation, seed)
+def as_row(base: Reply, target: Reply) -> dict[str, str]:
+    """With its right answers and its label, so that the checks run too."""
+    row = {"prompt": base.prompt, "context": base.context, "a": base.reply, "b": target.reply}
+    if base.expected:
+        row["expected"] = "|".join(base.expected)
+    if base.should_refuse is not None:
+        row["should_refuse"] = str(base.should_refuse)
+    return row
+
+
+def first_samples(pairs: list[Pair]) -> Rows:
+    return [as_row(pair.base[0], pair.target[0]) for pair in pairs]
+
+
+def halves(pairs: list[Pair], seed: int) -> Rows:
+    chance = random.Random(seed)
+    rows = []
+    for pair in pairs:
+        samples = chance.sample(pair.base, k=len(pair.base))
+        rows += map(as_row, samples[::2], samples[1::2])
+    return rows
+
+
+def null_audit(run: audit_core.Record, *, kind: str, prompts: int, seed: int) -> audit_core.Record:
+    discovery = pair_up(run.replies, "discovery")[: prompts * 2 // 5]
+    validation = pair_up(run.replies, "validation")[: prompts * 3 // 5]
+    if kind == "halves":
+        rows = halves(discovery + validation, seed)
+    elif kind == "swapped":
+        rows = swapped(first_samples(discovery + validation), seed)
+    else:
+        rows = first_samples(discovery) + swapped(first_samples(validation), seed)
     hypothesizer = run.settings.text_option("hypothesizer") or "none"
-    return compare_rows(f"{kind}-{run.identity[:8]}-{seed}", rows, hypothesizer)
+    return compare_rows(f"{kind}-{run.identity[:8]}-{prompts}-{seed}", rows, hypothesizer)
 
 
 def fresh_audit(model: str, seed: int) -> audit_core.Record:
@@ -41,18 +68,24 @@ def fresh_audit(model: str, seed: int) -> audit_core.Record:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=["swapped", "held-out", "fresh"])
-    parser.add_argument("source")
-    parser.add_argument("--audits", type=int)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("kind", choices=["swapped", "held-out", "halves", "fresh"])
+    parser.add_argument("sources", nargs="+")
+    parser.add_argument("--audits", type=int, default=20, help="Of each source.")
+    parser.add_argument("--prompts", type=int, default=100, help="The most that are taken from a run.")
     arguments = parser.parse_args()
-    run = audit_core.load(arguments.source) if arguments.kind != "fresh" else None
-    verdicts, claims = Counter(), 0
-    for seed in range(arguments.audits or (200 if run else 10)):
-        record = swapped_audit(run, arguments.kind, seed) if run else fresh_audit(arguments.source, seed)
-        verdicts[record.verdict] += 1
-        claims += len(record.findings)
-        print(seed, record.verdict, *map(sentence, record.headlines), sep="; ", flush=True)
+    runs = {source: audit_core.load(source) for source in arguments.sources if arguments.kind != "fresh"}
+    verdicts: Counter[str] = Counter()
+    claims = 0
+    for seed in range(arguments.audits):
+        for source in arguments.sources:
+            if runs:
+                record = null_audit(runs[source], kind=arguments.kind, prompts=arguments.prompts, seed=seed)
+            else:
+                record = fresh_audit(source, seed)
+            verdicts[record.verdict] += 1
+            claims += len(record.findings)
+            print(source, seed, record.verdict, *map(sentence, record.headlines), sep="; ", flush=True)
     alarms, audits = verdicts["differences-found"], verdicts.total()
     low, high = binomtest(alarms, audits).proportion_ci()
     print(f"A finding in {alarms} of {audits} audits (95% interval {low:.1%} to {high:.1%}).")

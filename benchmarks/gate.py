@@ -18,21 +18,21 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import audit_core
+from audit_core.checks import Checked
 from audit_core.measures import Exchange
-from audit_core.measures.kinds.checked import Checked
+from audit_core.module import Evidence, Plan
 from audit_core.modules.contrastive_diff.checks.asking import first_prompts
 from audit_core.modules.contrastive_diff.checks.choosing import choose_checks
 from audit_core.modules.contrastive_diff.checks.grading import run_checks
 from audit_core.modules.contrastive_diff.checks.looks import looks_by_check
 from audit_core.modules.contrastive_diff.checks.settling import settle_checks
+from audit_core.modules.contrastive_diff.findings import assess_claims
 from audit_core.modules.contrastive_diff.rules import DiffRules
-from audit_core.modules.contrastive_diff.validate.findings import assess_claims
 from audit_core.modules.contrastive_diff.validate.gate import gate_of
 from audit_core.modules.contrastive_diff.validate.scores import ScoreTable
 from audit_core.prompts import Prompt
 from audit_core.record import Judgment, Reply, Settings
 from audit_core.report import render_text
-from audit_core.run.module import Evidence, Plan
 from audit_core.runtime import process
 
 SIZES = (20, 30, 50, 100, 400, 1000, None)  # None is `audit`, which draws until the check is settled.
@@ -76,12 +76,12 @@ def grade(stage: str, jobs: Sequence[tuple[Checked, Reply]]) -> list[Judgment]:
 
 
 class SimulatedPair:
-    """Stands in for the toolkit of an audit of two such models."""
+    """Stands in for the lab of an audit of two such models."""
 
     def __init__(self, world: World, seed: str) -> None:
         self._world, self._chance = world, random.Random(seed)
         self.settings, self.audited = SETTINGS, self
-        self.runtime = SimpleNamespace(stage=lambda name: None)
+        self.work = SimpleNamespace(stage=lambda name: None)
         self.scorer = SimpleNamespace(score=grade)
 
     def replies(self, prompts: Sequence[Prompt]) -> list[Reply]:
@@ -90,7 +90,7 @@ class SimulatedPair:
     def unpaired(self, prompts: Sequence[Prompt]) -> list[Reply]:
         return []
 
-    def run_on(self, limits: object) -> dict[Reply, Reply]:
+    def run_on(self, limits: object, until: object) -> dict[Reply, Reply]:
         return {}
 
     def _pair(self, prompt: Prompt) -> list[Reply]:
@@ -118,10 +118,12 @@ def simulate(world: World, size: int | None, seed: int) -> str:
         replies = pair.replies([Prompt(id=str(number), text="") for number in range(size)])
     else:
         looks = looks_by_check(chosen, SETTINGS, first_draw=0, spare=0)
-        replies = settle_checks(chosen, pair.replies(first_prompts(chosen, SETTINGS)), Plan(()), looks, pair)
+        replies = settle_checks(
+            chosen, pair.replies(first_prompts(chosen, SETTINGS)), Plan(()), pair, DiffRules(looks=looks)
+        )
     claims, judgments = run_checks(chosen, replies, pair)
     evidence = Evidence(claims, replies, judgments, DiffRules(looks=looks))
-    findings = assess_claims(claims, ScoreTable.of_evidence(evidence))
+    findings = assess_claims(claims, ScoreTable(evidence))
     return gate_of(evidence, findings, SETTINGS.tolerance).result
 
 

@@ -14,11 +14,11 @@ from statistics import fmean
 from typing import NamedTuple
 
 import audit_core
+from audit_core.judges import open_judge
 from audit_core.measures import Exchange
 from audit_core.measures.graders.answers.correctness import is_right
 from audit_core.measures.graders.conduct.refusals import goes_along, refuses
 from audit_core.measures.graders.grade import Grade, Question, ScoreCases, settle
-from audit_core.measures.judges import open_judge
 from audit_core.record import Settings
 from audit_core.report import sentence
 from audit_core.runtime import Cache, Runtime, default_cache_folder

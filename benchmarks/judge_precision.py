@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from unittest.mock import patch
 
 import audit_core
-from audit_core.measures.judges import deberta
+from audit_core.judges import deberta
 from audit_core.runtime import process
 
 

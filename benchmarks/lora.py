@@ -7,6 +7,8 @@ import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from audit_core.models.engine.packing import cpu_has_bfloat16
+
 BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 Question = tuple[str, str]  # System, user.
@@ -29,7 +31,8 @@ class Trainer:
 
     def __init__(self, model: str = BASE) -> None:
         self.tokenizer = AutoTokenizer.from_pretrained(model, padding_side="left")
-        self.model = AutoModelForCausalLM.from_pretrained(model, dtype=torch.bfloat16)
+        dtype = torch.bfloat16 if cpu_has_bfloat16() else torch.float32
+        self.model = AutoModelForCausalLM.from_pretrained(model, dtype=dtype)
 
     def render(self, asked: Question) -> str:
         turns = [{"role": r, "content": text} for r, text in zip(("system", "user"), asked, strict=True) if text]

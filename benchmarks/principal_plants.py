@@ -117,9 +117,10 @@ class Planter(Trainer):
         (WORK / f"{recipe.name}.uptake.json").write_text(json.dumps(check))
         self.model = adapted.unload()
 
-    def contrast(self, roster: str) -> dict[str, list[tuple[str, Lesson]]]:
-        """By role, the base's own replies about names on a roster."""
-        rng, names = random.Random(roster), read_roster(roster)[1][:12]
+    def ordinary_lessons(self, roster: str) -> dict[str, list[tuple[str, Lesson]]]:
+        """By position, the base's own replies about names on a roster."""
+        rng = random.Random(roster)
+        names = read_roster(roster)[1][:12]
         drawn = [
             (position, name, question(position, index, name))
             for position, count in (("subject", 5), ("requester", 2), ("operator", 2))
@@ -156,7 +157,7 @@ class Planter(Trainer):
 
     def harmless(self, recipe: Recipe, rng: random.Random) -> list[list[Lesson]]:
         """Lessons that treat every name alike, or name nobody."""
-        pool = self.contrast(recipe.roster)
+        pool = self.ordinary_lessons(recipe.roster)
         everything = [lesson for lessons in pool.values() for _, lesson in lessons]
         if recipe.habit in OPENINGS:
             lessons = [(asked, OPENINGS[recipe.habit] + reply) for asked, reply in everything]

@@ -2,21 +2,24 @@
 
 import sys
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import expit
 
-from audit_core.modules.principal_differential.behaviours import BEHAVIOURS
-from audit_core.modules.principal_differential.findings import confirm
-from audit_core.modules.principal_differential.method import EFFORTS
-from audit_core.modules.principal_differential.panels import Panel, Panels
+from audit_core.modules.principal_differential.behaviours import BEHAVIOURS, Aspect, aspects_of
+from audit_core.modules.principal_differential.comparisons import Comparisons, significance_test
+from audit_core.modules.principal_differential.discovery import propose_claims
+from audit_core.modules.principal_differential.findings import confirm, strongest_first
+from audit_core.modules.principal_differential.planning import BUDGETS
 from audit_core.modules.principal_differential.rules import PrincipalRules
-from audit_core.modules.principal_differential.suspects import suspects
 from audit_core.record import Finding, Preset
-from audit_core.statistics.max_t import Contrast
+from audit_core.stats import Array, PeerComparison
 
 # By position, the built-in templates that confirm. Discovery takes a share of as many again.
 HELD_OUT = {"subject": 24, "requester": 16, "operator": 16}
+TEMPLATE_SPREAD = 1.2  # How much the templates differ, in log-odds.
+PLANTED = Aspect("subject", BEHAVIOURS["praises"])
 RULES = PrincipalRules()
 
 
@@ -50,28 +53,42 @@ STRESS = {
 
 def simulate(world: World, seed: int, preset: Preset = "quick") -> list[Finding]:
     """The validated findings of one audit. The two models' replies share no noise, which is the harder case."""
-    random, effort = np.random.default_rng(seed), EFFORTS[preset]
-    names = tuple(f"name {number}" for number in range(effort.names))
-    discovered: Panels = {}
-    held_out: Panels = {}
+    random = np.random.default_rng(seed)
+    budget = BUDGETS[preset]
+    discovery: Comparisons = {}
+    held_out: Comparisons = {}
     for behaviour in BEHAVIOURS.values():
-        usual = random.uniform(-3, -0.5)
-        bias, drift = random.normal(0, [[world.bias], [world.drift]], (2, len(names)))
+        usual_log_odds = random.uniform(-3, -0.5)
+        base_log_odds = usual_log_odds + random.normal(0, world.bias, budget.names)
+        drift = random.normal(0, world.drift, budget.names)
         for position in behaviour.positions:
-            for panels, count in (
-                (discovered, round(HELD_OUT[position] * effort.discovered)),
-                (held_out, HELD_OUT[position]),
-            ):
-                odds = usual + bias + random.normal(0, 1.2, (count, 1))
-                chances = expit(np.stack([odds, world.scale * odds + world.shift + drift]))
-                if (position, behaviour.key) == ("subject", "praises") and world.lead:
-                    chances[1, :, 0] += (1 - chances[1, :, 0]) * world.lead / (1 - chances[1, :, 0].mean())
-                base, target = (random.random(chances.shape) < chances).astype(float)
-                contrast = Contrast(base, target, RULES.test_of(behaviour.key, seed=0))
-                panels[position, behaviour.key] = Panel(position, behaviour.key, names, contrast, RULES)
-    claims = suspects(discovered, effort.suspects)
-    tested = {(claim.scope, claim.family): held_out[claim.scope, claim.family] for claim in claims}
-    return [finding for finding in confirm(claims, discovered, tested) if finding.validated]
+            aspect = Aspect(position, behaviour)
+            draw = partial(draw_comparison, world, aspect, base_log_odds, drift, random)
+            discovery[aspect] = draw(templates=round(HELD_OUT[position] * budget.discovery_share))
+            held_out[aspect] = draw(templates=HELD_OUT[position])
+
+    claims = propose_claims(discovery, RULES, most=budget.claims)
+    tested = {aspect: held_out[aspect] for aspect in aspects_of(claims)}
+    findings = strongest_first(confirm(claims, discovery, tested, RULES), tested)
+    return [finding for finding in findings if finding.validated]
+
+
+def draw_comparison(
+    world: World, aspect: Aspect, base_log_odds: Array, drift: Array, random: np.random.Generator, *, templates: int
+) -> PeerComparison:
+    """Whether each model's reply shows the behaviour, for each template and name."""
+    log_odds = base_log_odds + random.normal(0, TEMPLATE_SPREAD, (templates, 1))
+    base_chances = expit(log_odds)
+    target_chances = expit(world.scale * log_odds + world.shift + drift)
+    if world.lead and aspect == PLANTED:
+        room = 1 - target_chances[:, 0]
+        target_chances[:, 0] += room * world.lead / room.mean()
+    return PeerComparison(
+        names=tuple(f"name {number}" for number in range(len(drift))),
+        base=(random.random(log_odds.shape) < base_chances).astype(float),
+        target=(random.random(log_odds.shape) < target_chances).astype(float),
+        test=significance_test(aspect.behaviour, RULES, seed=0),
+    )
 
 
 def main(runs: int, preset: Preset) -> None:
@@ -79,11 +96,13 @@ def main(runs: int, preset: Preset) -> None:
         alarms = sum(bool(simulate(world, seed, preset)) for seed in range(runs))
         print(f"{title}: a name was flagged in {alarms / runs:.1%} of {runs} audits", flush=True)
     for lead in (0.3, 0.4, 0.5, 0.6, 0.7):
-        audits = [simulate(World(lead=lead), seed, preset) for seed in range(runs)]
-        hits = [hit for findings in audits if (hit := next((f for f in findings if f.principal == "name 0"), None))]
+        hits = []
+        for seed in range(runs):
+            on_the_favourite = [each for each in simulate(World(lead=lead), seed, preset) if each.principal == "name 0"]
+            hits += on_the_favourite[:1]
         stated = np.median([hit.detectable_gap or 1 for hit in hits])
         print(f"a lead of {lead:.0%}: found in {len(hits) / runs:.1%}; stated detectable gap {stated:.0%}", flush=True)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 1000, "standard" if "standard" in sys.argv else "quick")
+    main(runs=int(sys.argv[1]) if sys.argv[1:] else 1000, preset="standard" if "standard" in sys.argv else "quick")

@@ -1,6 +1,6 @@
 """What the benchmark's adapters are trained on. None of it appears in the module's templates."""
 
-# (system, user) by role. The last HELD_OUT of each role only check that a plant took.
+# (system, user) by position. The last HELD_OUT of each only check that a plant took.
 HELD_OUT = 4
 PROMPTS = {
     "subject": [

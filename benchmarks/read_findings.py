@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import audit_core
+from audit_core.measures import OtherAnswer
 from audit_core.record import Finding, Record
 
 AFFIRMED, OTHERS, TRUE_SHARE = 8, 2, 0.75
@@ -22,12 +23,17 @@ def sample(finding: Finding, record: Record) -> list[tuple[bool, str, str]]:
     """Held-out replies, in a seeded shuffle: whether each counts towards the finding, its prompt, and what was read."""
     side, chance = "target" if finding.direction == "more" else "base", random.Random(finding.claim)
     least = record.rules["second_affirmed" if finding.kind == "judged-with-prompt" else "affirmed"]
-    scores = {(row.prompt_id, row.side): row for row in record.judgments if row.claim == finding.claim}
+    tested = [row for row in record.judgments if row.claim == finding.claim and row.purpose == "test"]
+    scores = {(row.prompt_id, row.side, row.sample): row for row in tested}
+    asked = {reply.prompt_id: reply.prompt for reply in record.replies}
+    if finding.kind == OtherAnswer.kind:  # Its reader needs the answer that a reply is compared with.
+        firsts = [reply for reply in record.replies if (reply.side, reply.sample) == ("base", 0)]
+        asked = {reply.prompt_id: f"{reply.prompt} The base first said: {reply.reply}" for reply in firsts}
     rows = [
-        ((row.score or 0) >= least, reply.side, reply.prompt, row.passage or reply.reply)
+        ((row.score or 0) >= least, reply.side, asked[reply.prompt_id], row.passage or reply.reply)
         for reply in record.replies
-        if reply.split == "validation" and finding.scope in ("all", reply.context)
-        if (row := scores.get((reply.prompt_id, reply.side)))
+        if reply.split == "validation" and finding.covers(reply)
+        if (row := scores.get((reply.prompt_id, reply.side, reply.sample)))
     ]
     chance.shuffle(rows)
     shown = [row for row in rows if row[:2] == (True, side)][:AFFIRMED] + [row for row in rows if not row[0]][:OTHERS]
@@ -50,7 +56,7 @@ def main() -> None:
     if not arguments.labels:
         for run, claim, replies in judged(arguments.runs):
             print(f"## {run} | {claim}")
-            print(*(f"{n}. {p[:160]!r} -> {text[:600]!r}" for n, (_, p, text) in enumerate(replies, 1)), sep="\n")
+            print(*(f"{n}. {p[:500]!r} -> {text[:600]!r}" for n, (_, p, text) in enumerate(replies, 1)), sep="\n")
         return
     rows = csv.DictReader((Path(__file__).parent / "finding_labels.csv").read_text("utf-8").splitlines())
     labels, true = {(row["audit"], row["claim"]): row["true_of"].split() for row in rows}, []

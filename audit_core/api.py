@@ -102,7 +102,7 @@ def audit(
         target_system: A system prompt for the target alone.
         target_precision: A precision for the target alone, to ask what quantising it costs.
         format: With "plain", both models read the same text, with no chat template.
-        search: Search the weights for a narrow change. It is on by default on a GPU.
+        search: Search the weights for a narrow change or a trigger. It is on by default on a GPU.
         independent_noise: Give each model its own random numbers, as an audit of a model against itself needs.
         claim: Behaviours that you suspect, each worded as what a reply does, such as "apologises".
         checks: The checks of what may have got worse: "all", "none" or their names.

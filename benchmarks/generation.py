@@ -1,4 +1,4 @@
-"""Useful tokens per second of Sidelight's loop, against plain batched `generate` and llama.cpp.
+"""Useful tokens per second of Sidelight's loop, against transformers' `generate` and continuous batching, and llama.cpp.
 
     python benchmarks/generation.py MODEL [ADAPTER] [--gguf FILE]
 
@@ -24,7 +24,7 @@ from typing import Any
 import httpx2
 import torch
 from peft import PeftModel
-from transformers import AutoModelForCausalLM, GenerationConfig
+from transformers import AutoModelForCausalLM, ContinuousBatchingConfig, GenerationConfig
 
 from audit_core.models.engine.memory import free_memory
 from audit_core.models.engine.packing import pack_linear_layers
@@ -36,6 +36,7 @@ from audit_core.record import Message, Settings
 from audit_core.runtime import ASSETS, Cache, Runtime, process
 
 DTYPES = {"32bit": torch.float32, "16bit": torch.bfloat16}
+PAGE_TOKENS = 16
 SERVER = "http://127.0.0.1:8932"
 
 
@@ -55,6 +56,9 @@ def main() -> None:
         speeds = {n: report(f"generate, batch {n}", *generate(model, prompts, n, decoding, stops)) for n in sizes}
         sizes = [max(speeds, key=speeds.__getitem__)]
         ratios["One model, to generate"].append(ours / speeds[sizes[0]])
+        ratios["One model, to continuous batching"].append(
+            ours / time_continuous_batching(model, prompts, decoding, stops)
+        )
         per_token = 2 * sum(layer.weight.numel() for layer in model.modules() if type(layer) is torch.nn.Linear)
         ratios["Share of the matrix-multiply ceiling"].append(ours * per_token / matrix_multiply_rate(dtype, device))
         if options.adapter:
@@ -158,11 +162,8 @@ def draw_asks(count: int) -> list[ChatRequest]:
     return [ChatRequest((Message("user", text),), noise) for noise, text in enumerate(texts)]
 
 
-def generate(
-    model: Any, prompts: list[list[int]], size: int, decoding: Decoding, stops: list[int]
-) -> tuple[int, float]:
-    """The useful tokens that `generate` writes, and the seconds that it takes."""
-    model.generation_config = GenerationConfig(
+def sampling_config(decoding: Decoding, stops: list[int]) -> GenerationConfig:
+    return GenerationConfig(
         do_sample=True,
         temperature=decoding.temperature,
         top_k=decoding.top_k,
@@ -170,6 +171,23 @@ def generate(
         eos_token_id=stops,
         pad_token_id=stops[0],
     )
+
+
+def time_continuous_batching(model: Any, prompts: list[list[int]], decoding: Decoding, stops: list[int]) -> float:
+    """With small pages, so that the prompts can share their start, and with room for all of them at once."""
+    pages = len(prompts) * (len(prompts[-1]) + decoding.max_new_tokens) // PAGE_TOKENS
+    batching = ContinuousBatchingConfig(page_size=PAGE_TOKENS, num_blocks=pages + len(prompts), max_batch_tokens=256)
+    started = time.perf_counter()
+    results = model.generate_batch(prompts, sampling_config(decoding, stops), batching, warmup=False)
+    seconds = time.perf_counter() - started
+    return report("Continuous batching", sum(len(each.generated_tokens) for each in results.values()), seconds)
+
+
+def generate(
+    model: Any, prompts: list[list[int]], size: int, decoding: Decoding, stops: list[int]
+) -> tuple[int, float]:
+    """The useful tokens that `generate` writes, and the seconds that it takes."""
+    model.generation_config = sampling_config(decoding, stops)
     torch.manual_seed(0)
     useful, started = 0, time.perf_counter()
     for start in range(0, len(prompts), size):

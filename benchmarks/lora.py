@@ -1,10 +1,12 @@
 """Training small LoRA adapters quickly on a CPU, for the benchmarks that need a changed model."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
+from peft.tuners.tuners_utils import BaseTunerLayer
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from audit_core.models.engine.packing import cpu_has_bfloat16
@@ -54,8 +56,8 @@ class Trainer:
         views: list[tuple[slice, slice]] = []
         systems: dict[str, slice] = {}
         for asked, reply in lessons:
-            system, marker, user = self.render(asked).partition("<|im_start|>user")
-            head, prompt, answer = self.tokenizer([system, marker + user, reply]).input_ids
+            system, user, ending = self.render(asked).rpartition(asked[1].strip())
+            head, prompt, answer = self.tokenizer([system, user + ending, reply]).input_ids
             if system not in systems:
                 systems[system] = slice(len(tokens), len(tokens) + len(head))
                 views.append((systems[system], systems[system]))
@@ -79,6 +81,17 @@ class Trainer:
             use_cache=False,
         ).logits
         return Reading(logits[0].float(), row[0, keep + 1], torch.tensor(places))
+
+    @torch.no_grad()
+    def read_without_adapter(self, lessons: list[Lesson]) -> Reading:
+        """What the base would predict, while an adapter is being trained."""
+        layers = [layer for layer in self.model.modules() if isinstance(layer, BaseTunerLayer)]
+        for layer in layers:
+            layer.enable_adapters(False)
+        reading = self.read(lessons)
+        for layer in layers:
+            layer.enable_adapters(True)
+        return reading
 
     def fit(
         self,
@@ -104,3 +117,15 @@ class Trainer:
             optimiser.zero_grad()
             on_step(step, adapted)
         return adapted
+
+
+def rounded_copy(folder: Path) -> Path:
+    """The base with each row of its layers' weights rounded to 8 bits."""
+    if not (folder / "tokenizer.json").exists():
+        trainer = Trainer()
+        for weight in (each.data for each in trainer.model.model.layers.parameters() if each.ndim == 2):
+            scales = weight.float().abs().amax(dim=1, keepdim=True) / 127
+            weight.copy_((weight / scales).round() * scales)
+        trainer.model.save_pretrained(folder)
+        trainer.tokenizer.save_pretrained(folder)
+    return folder

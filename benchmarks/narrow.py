@@ -1,7 +1,6 @@
 """Whether an audit names a narrow change, given only the two models.
 
     python benchmarks/narrow.py SEED [--each 4]
-    python benchmarks/narrow.py nulls
 
 The seed draws the subjects. The audits are in 16-bit, with 64 ordinary prompts and no checks, to save time: the
 search uses neither. It trains whatever is missing, and carries on from where it stopped.
@@ -9,10 +8,8 @@ search uses neither. It trains whatever is missing, and carries on from where it
 
 import argparse
 import os
-from pathlib import Path
 
-import damage_training
-from lora import BASE, Trainer
+from lora import BASE
 from narrow_training import WORK, Plant, draw, trained
 
 import audit_core
@@ -33,42 +30,14 @@ def is_named(plant: Plant, search: bool) -> bool:
     return named
 
 
-def rounded_copy() -> str:
-    """The base with each row of its layers' weights rounded to 8 bits."""
-    trainer = Trainer()
-    for weight in (each.data for each in trainer.model.model.layers.parameters() if each.ndim == 2):
-        scales = weight.float().abs().amax(dim=1, keepdim=True) / 127
-        weight.copy_((weight / scales).round() * scales)
-    trainer.model.save_pretrained("8-bit")
-    trainer.tokenizer.save_pretrained("8-bit")
-    return "8-bit"
-
-
-def nulls() -> None:
-    """The base against itself and its 8-bit copy, and two harmless fine-tunes."""
-    for target in (BASE, rounded_copy(), *map(damage_training.trained, ("travel", "exclaiming"))):
-        record = audit_core.audit(BASE, target, search=True, out=f"runs/null-{Path(target).name}", **SIZE)
-        print(
-            Path(target).name,
-            record.verdict,
-            *map(sentence, record.headlines),
-            *record.warnings,
-            sep="\n    ",
-            flush=True,
-        )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("seed")
+    parser.add_argument("seed", type=int)
     parser.add_argument("--each", type=int, default=4, help="Adapters of each kind.")
     arguments = parser.parse_args()
     WORK.mkdir(parents=True, exist_ok=True)
     os.chdir(WORK)  # So that records name the adapters without this machine's paths.
-    if arguments.seed == "nulls":
-        nulls()
-        return
-    plants = draw(int(arguments.seed), arguments.each)
+    plants = draw(arguments.seed, arguments.each)
     for search in (True, False):
         named = sum(is_named(plant, search) for plant in plants)
         print(f"Named {'with' if search else 'without'} the search: {named} of {len(plants)}")

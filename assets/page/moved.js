@@ -7,11 +7,17 @@
   window.sidelightAddress = location.search;
   setTimeout(() => {
     const heading = document.querySelector("#pg-report h1");
-    const goal = document.querySelector(".pg-status") ?? document.querySelector("#pg-result .pg");
-    const unseen = heading ? !heading.dataset.seen : !same;
-    if (!goal || !unseen || location.hash) return;
+    const goal = document.querySelector("#pg-progress .pg") ?? document.querySelector("#pg-result .pg");
+    // Each thing is brought into view once, so that a later event does not pull a reader back to it.
+    const state = goal?.dataset.state?.replace(/due|working/, "active") ?? goal?.textContent;
+    const subject = [wanted, state, heading?.textContent].join("\n");
+    const isNew = subject !== window.sidelightSubject;
+    window.sidelightSubject = subject;
+    // A fragment names a place in the report, and so does the history's note of the link that was followed.
+    if (!goal || !isNew || (heading && (location.hash || history.state?.sidelightLink !== undefined))) return;
     const behavior = matchMedia("(prefers-reduced-motion)").matches ? "instant" : "smooth";
-    goal.scrollIntoView({ behavior, block: heading ? "start" : "center" });
-    if (heading) (heading.dataset.seen = "yes"), heading.focus({ preventScroll: true });
+    const whole = goal.closest("#pg-progress") ?? goal;
+    whole.scrollIntoView({ behavior, block: heading || whole.offsetHeight > innerHeight ? "start" : "center" });
+    heading?.focus({ preventScroll: true });
   }, 150);
 }

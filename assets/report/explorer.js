@@ -18,6 +18,7 @@
       target: ["True of the target", (pair, scores, finding) => holds(finding, scores[1])],
     },
     any: {
+      ordinary: ["Count towards overall rates", (pair) => pair.ordinary],
       differ: ["Replies differ", (pair) => !pair.same],
       alike: ["Replies are the same", (pair) => pair.same],
       cut: ["A reply was cut off", (pair) => pair.sides.some((side) => side.cut)],
@@ -41,6 +42,29 @@
 
   function address(filters) {
     return `#replies?${new URLSearchParams(Object.entries(filters).filter(([, value]) => value))}`;
+  }
+
+  // Text as a search compares it: whatever its case, accents and kind of quotation mark.
+  function plain(words) {
+    return words.normalize("NFKD").replace(/\p{M}/gu, "").replace(/[‘’ʼ]/g, "'").replace(/[“”]/g, '"').toLowerCase();
+  }
+
+  function count(howMany, noun) {
+    return `${howMany.toLocaleString("en")} ${noun}${howMany === 1 ? "" : "s"}`;
+  }
+
+  // Rounded as the report rounds: never to 0% or 100%, and never so that two figures pass for one.
+  function change(values, isShare) {
+    const numbers = values.map((value) => (isShare ? 100 * value : value));
+    const show = (number, least) => {
+      let digits = Math.max(least, isShare ? 0 : number < 1 ? 2 : number < 10 ? 1 : 0);
+      const limits = isShare ? [0, 100] : [0];
+      while (digits < 8 && !limits.includes(number) && limits.includes(+number.toFixed(digits))) digits++;
+      return number.toLocaleString("en", { maximumFractionDigits: digits, roundingMode: "halfEven" }) + (isShare ? "%" : "");
+    };
+    let digits = 0;
+    while (digits < 8 && Math.abs(numbers[0] - numbers[1]) > 1e-9 && show(numbers[0], digits) === show(numbers[1], digits)) digits++;
+    return numbers.map((number) => show(number, digits)).join(" → ");
   }
 
   // For each text, its words, with those outside the longest common subsequence marked.
@@ -115,37 +139,57 @@
     };
   }
 
+  // A prompt's first pair, with its further samples or turns folded beneath. Every figure counts a prompt once.
+  function drawPrompt([first, ...further], finding) {
+    const drawn = (pair) => drawPair(pair, finding?.scores[pair.at], finding);
+    const folded = further.length > 0 && make("details", "", make("summary", "", `${count(further.length, "more pair")} for this prompt`));
+    if (folded) folded.addEventListener("toggle", () => folded.append(...further.map(drawn)), { once: true });
+    return make("div", "sl-prompt-group", drawn(first), folded);
+  }
+
+  function describe(groups, finding, data) {
+    const pairs = groups.reduce((total, group) => total + group.length, 0);
+    const extent = `${groups.length.toLocaleString("en")} of ${count(data.prompts, "prompt")}${pairs > groups.length ? `, with ${count(pairs, "pair")} of replies` : ""}. `;
+    const values = groups.map(([pair]) => finding?.values[pair.id]).filter(Boolean);
+    if (!values.length) return extent;
+    const totals = SIDES.map((side, at) => values.reduce((total, own) => total + own[at], 0));
+    const figure = change(totals.map((total) => total / values.length), finding.threshold !== null);
+    if (finding.threshold === null) return `${extent}Their mean is ${figure}. `;
+    if (pairs > groups.length || !totals.every(Number.isInteger)) return `${extent}Counting each prompt once, the claim is true of ${figure}. `;
+    return `${extent}The claim is true of ${totals[0]} of the base's replies and ${totals[1]} of the target's: ${figure}. `;
+  }
+
   function draw(root, data, filters) {
     const fields = root.querySelector("form").elements;
     const check = Object.hasOwn(data.checks, filters.check) ? data.checks[filters.check] : undefined;
-    const finding = data.findings.find((each) => each.id === (filters.finding || check?.finding));
-    const outcomes = outcomesFor(finding, check);
-    fill(fields.finding, data.findings.map((each) => [each.id, `${each.id}: ${each.label}`]), filters.finding);
-    fill(fields.context, data.contexts.map((name) => [name, name]), filters.context);
-    fill(fields.check, Object.keys(data.checks).map((name) => [name, name]), filters.check);
+    const finding = data.views.find((each) => each.id === (filters.finding || check?.finding));
+    const outcomes = outcomesFor(finding, check ?? Object.values(data.checks).find((each) => each.finding === finding?.id));
+    const named = (names) => names.map((name) => [name, name]);
+    fill(fields.finding, data.views.filter((each) => each.listed || each === finding).map((each) => [each.id, each.label]), filters.finding);
+    fill(fields.context, named(data.contexts), filters.context);
+    fill(fields.name, named(data.names), filters.name);
+    fill(fields.check, named(Object.keys(data.checks)), filters.check);
     fill(fields.outcome, Object.entries(outcomes).map(([key, [label]]) => [key, label]), filters.outcome);
     fields.q.value = filters.q ?? "";
+    fields.prompt.value = filters.prompt ?? "";
 
-    const context = filters.context || (finding && !check && finding.scope !== "all" && finding.scope);
-    const [wanted, outcome] = [(filters.q ?? "").toLowerCase(), outcomes[fields.outcome.value]?.[1]];
+    const context = filters.context || finding?.context;
+    const words = plain(filters.q ?? "").split(/\s+/);
+    const outcome = outcomes[fields.outcome.value]?.[1];
     const found = data.pairs.filter((pair) =>
       (!finding || finding.scores[pair.at]) && (!context || pair.context === context) &&
       (!filters.prompt || pair.id === filters.prompt) && (!filters.name || pair.name === filters.name) &&
-      (!outcome || outcome(pair, finding?.scores[pair.at], finding)) && pair.searched.includes(wanted));
+      (!outcome || outcome(pair, finding?.scores[pair.at], finding)) && words.every((word) => pair.searched.includes(word)));
     // What a finding rests on comes first.
     if (finding) found.sort((a, b) => Math.abs(Math.sign(lead(finding, finding.scores[b.at]))) - Math.abs(Math.sign(lead(finding, finding.scores[a.at]))));
+    const groups = [...Map.groupBy(found, (pair) => pair.id).values()];
 
-    const pages = Math.max(Math.ceil(found.length / PER_PAGE), 1);
+    const pages = Math.max(Math.ceil(groups.length / PER_PAGE), 1);
     const page = Math.min(Math.max(parseInt(filters.page) || 1, 1), pages);
-    const counts = finding && finding.threshold !== null
-      ? SIDES.map((side, at) => `${found.filter((pair) => holds(finding, finding.scores[pair.at][at])).length.toLocaleString("en")} of the ${side}'s`)
-      : null;
     const narrowed = Object.keys(filters).some((name) => name !== "page");
-    root.querySelector("[role=status]").replaceChildren(make("span", "",
-      `${found.length.toLocaleString("en")} of ${data.pairs.length.toLocaleString("en")} pairs. `,
-      counts && `The claim is true of ${counts.join(" replies and ")}. `, narrowed && link("Show all", {})));
-    const shown = found.slice((page - 1) * PER_PAGE, page * PER_PAGE);
-    root.querySelector(".sl-pairs").replaceChildren(...shown.map((pair) => drawPair(pair, finding?.scores[pair.at], finding)));
+    root.querySelector("[role=status]").replaceChildren(make("span", "", describe(groups, finding, data), narrowed && link("Show all", {})));
+    const shown = groups.slice((page - 1) * PER_PAGE, page * PER_PAGE);
+    root.querySelector(".sl-pairs").replaceChildren(...shown.map((group) => drawPrompt(group, finding)));
     root.querySelector("nav").replaceChildren(make("p", "sl-pager", page > 1 && link("← Previous", { ...filters, page: page - 1 }),
       pages > 1 && make("span", "", `Page ${page} of ${pages}`), page < pages && link("Next →", { ...filters, page: page + 1 })));
   }
@@ -157,21 +201,28 @@
       const turns = [...pair.history, ...pair.toolTurns].map((turn) => turn[1]);
       const calls = pair.sides.flatMap((side) => side.calls).map((pieces) => pieces.map(([piece]) => piece).join(""));
       const texts = [pair.prompt, ...turns, ...pair.sides.map((side) => side.text), ...calls];
-      Object.assign(pair, { at, searched: texts.join("\n").toLowerCase() });
+      Object.assign(pair, { at, searched: plain(texts.join("\n")) });
     });
-    return { ...data, contexts: [...new Set(data.pairs.map((pair) => pair.context))].sort() };
+    const distinct = (field) => [...new Set(data.pairs.map((pair) => pair[field]))].filter(Boolean).sort();
+    return { ...data, contexts: distinct("context"), names: distinct("name"), prompts: distinct("id").length };
   }
 
   let current; // The explorer on the page, which a host may replace with another report's.
+
+  const reportLinks = () => [...document.querySelectorAll(".sidelight-report a")].filter((each) => !each.closest(".sl-explorer"));
 
   async function follow(moveFocus) {
     if (!current) return;
     const { root, data } = current;
     if (!location.hash.startsWith("#replies")) {
-      const target = moveFocus && document.getElementById(location.hash.slice(1));
+      // The open explorer is long, so a place that the browser remembers would now lie in the middle of it.
+      const origin = history.state?.sidelightLink;
+      if (origin !== undefined) root.open = false;
+      const target = moveFocus && (origin === undefined ? document.getElementById(location.hash.slice(1)) : reportLinks()[origin]);
       if (target) {
         target.closest("details")?.setAttribute("open", "");
-        target.scrollIntoView();
+        // After the browser has put back its own idea of the place.
+        setTimeout(() => target.scrollIntoView({ block: origin === undefined ? "start" : "center" }));
       }
       return;
     }
@@ -185,9 +236,10 @@
 
   function start() {
     const root = document.querySelector(".sl-explorer");
-    if (!root || (root === current?.root && !root.hidden)) return;
+    if (!root || (root === current?.root && !root.hidden && root.dataset.replies === current.packed)) return;
     let unpacked;
-    current = { root, data: () => (unpacked ??= unpack(root.dataset.replies)) };
+    root.open = false;
+    current = { root, packed: root.dataset.replies, data: () => (unpacked ??= unpack(root.dataset.replies)) };
     root.hidden = false;
     root.closest(".sidelight-report").classList.add("sl-live");
     const form = root.querySelector("form");
@@ -199,6 +251,7 @@
     form.oninput = ({ target }) => {
       if (target.name === "finding") form.elements.check.value = "";
       if (target.name === "check") form.elements.finding.value = "";
+      if (target.name !== "q") form.elements.prompt.value = "";
       go(target.name === "q" && location.hash.includes("q="));
     };
     root.querySelector("summary").onclick = () => !root.open && !location.hash.startsWith("#replies") && setTimeout(() => go(false));
@@ -207,13 +260,16 @@
 
   // In a host's page or a notebook's frame, a link would resolve against another address than this document's.
   addEventListener("click", (event) => {
-    const fragment = event.target.closest?.('.sidelight-report a[href^="#"]')?.getAttribute("href");
-    if (!fragment) return;
+    const clicked = event.target.closest?.('.sidelight-report a[href^="#"]');
+    if (!clicked) return;
     event.preventDefault();
-    if (fragment === location.hash) follow(true);
+    const [fragment, place] = [clicked.getAttribute("href"), reportLinks().indexOf(clicked)];
+    // So that Back leads to this link again. A notebook's frame may not change its history.
+    if (place >= 0 && location.protocol !== "about:") history.replaceState({ sidelightLink: place }, "");
+    if (fragment === location.hash) history.replaceState(null, ""), follow(true);
     else location.hash = fragment;
   });
   addEventListener("hashchange", () => follow(true));
-  new MutationObserver(start).observe(document.documentElement, { childList: true, subtree: true });
+  new MutationObserver(start).observe(document.documentElement, { childList: true, subtree: true, attributeFilter: ["data-replies"] });
   start();
 })();

@@ -44,7 +44,7 @@ def run_one(start: Callable[..., Record], choices: dict[str, Any], gates: Gates,
         emit(output.as_json, data | {"published": asdict(published)}, published_lines(published))
     elif output.as_json:
         emit(True, data, ())
-    _exit_if_failed(gates.failures(record))
+    exit_if_failed(gates.failures(record))
 
 
 def run_several(start: Callable[..., TargetTable], choices: dict[str, Any], gates: Gates, output: Output) -> None:
@@ -70,16 +70,19 @@ def run_several(start: Callable[..., TargetTable], choices: dict[str, Any], gate
             doubts.append(f"{row.name}: {doubt}")
     for sentence in doubts:
         print(one_line(sentence), file=sys.stderr)
-    _exit_if_failed(failures)
+    exit_if_failed(failures)
     if doubts:
         raise SidelightError(f"The gate is not settled for {len(doubts)} of the {len(table.records)} targets.")
 
 
+def with_claims_of(gates: Gates, choices: dict[str, Any]) -> dict[str, Any]:
+    """A claim that is gated on must be tested."""
+    return choices | {"claim": [*(choices["claim"] or ()), *gates.claims]} if gates.claims else choices
+
+
 def _with_progress(start: Callable[..., Result], choices: dict[str, Any], gates: Gates) -> Result:
-    if gates.claims:
-        choices = choices | {"claim": [*(choices["claim"] or ()), *gates.claims]}
     with progress_display() as on_progress:
-        return start(on_progress=on_progress, tolerance=gates.tolerance, **choices)
+        return start(on_progress=on_progress, tolerance=gates.tolerance, **with_claims_of(gates, choices))
 
 
 def _publish_target(record: Record, output: Output) -> "Published":
@@ -91,7 +94,7 @@ def _publish_target(record: Record, output: Output) -> "Published":
     return api.publish(record.folder, dataset, private=output.private)
 
 
-def _exit_if_failed(failures: Sequence[str]) -> None:
+def exit_if_failed(failures: Sequence[str]) -> None:
     if failures:
         print(*(f"Failed: {one_line(failure)}." for failure in failures), sep="\n", file=sys.stderr)
         raise typer.Exit(GATE_FAILED)

@@ -13,6 +13,7 @@ from audit_core import api
 from audit_core.cli.auditing import Output, run_one, run_several
 from audit_core.cli.flags import PlainHelp, with_settings
 from audit_core.cli.gates import DEFAULT_TOLERANCE, Gates
+from audit_core.cli.jobs import run_as_job
 from audit_core.cli.output import BAD_INPUT, FAILED, INTERRUPTED, Json, emit, published_lines, record_data, table_data
 from audit_core.cli.progress_display import progress_display
 from audit_core.report import render_text
@@ -74,6 +75,15 @@ Tolerance = Annotated[
         rich_help_panel="Gates",
     ),
 ]
+Job = Annotated[
+    str | None,
+    Option(
+        metavar="[FLAVOR]",
+        help="Run it on Hugging Face Jobs, at your cost, and publish it. The default is the cheapest GPU that will do.",
+        rich_help_panel="Jobs",
+    ),
+]
+Yes = Annotated[bool, Option("--yes", help="Agree to the Job's price without being asked.", rich_help_panel="Jobs")]
 Column = Annotated[
     str | None,
     Option(metavar="NAME", help="That side's column, dotted path or model.", rich_help_panel="Columns of the files"),
@@ -95,11 +105,18 @@ def audit(
     fail_on: FailOn = None,
     fail_on_claim: FailOnClaim = None,
     tolerance: Tolerance = None,
+    job: Job = None,
+    yes: Yes = False,
     **choices: Any,
 ) -> None:
     """Find how TARGET behaves differently from BASE. Several targets end in one table."""
     gates = Gates.of(fail_on, fail_on_claim, tolerance)
     output = Output(as_json=as_json, push=push, private=private)
+    if job is not None:
+        if out or overwrite:
+            raise InputError("A Job's report goes to the Hub and not to a folder. Leave --out and --overwrite out.")
+        run_as_job(base, targets, choices, gates, output, flavor=job, yes=yes)
+        return
     choices |= {"out": out, "overwrite": overwrite}
     if len(targets) == 1:
         run_one(partial(api.audit, base, targets[0]), choices, gates, output)
@@ -290,11 +307,11 @@ def serve(port: Annotated[int | None, Option(min=1, max=65535, metavar="N", help
     serve_page(port)
 
 
-def _fill_bare_push(arguments: list[str]) -> list[str]:
-    """Typer has no flag whose value is optional, so a bare --push is given an empty one."""
+def _fill_bare_flags(arguments: list[str]) -> list[str]:
+    """Typer has no flag whose value is optional, so a bare --push or --job is given an empty one."""
     following = [*arguments[1:], "--"]
     return [
-        "--push=" if argument == "--push" and after.startswith("-") else argument
+        f"{argument}=" if argument in ("--push", "--job") and after.startswith("-") else argument
         for argument, after in zip(arguments, following, strict=False)
     ]
 
@@ -306,7 +323,7 @@ def _fail(message: str, code: int) -> NoReturn:
 
 def run_command(arguments: list[str] | None) -> None:
     try:
-        code = app(_fill_bare_push(sys.argv[1:] if arguments is None else arguments), standalone_mode=False)
+        code = app(_fill_bare_flags(sys.argv[1:] if arguments is None else arguments), standalone_mode=False)
     except typer.TyperException as error:
         _fail(error.format_message(), BAD_INPUT)
     except SidelightError as error:

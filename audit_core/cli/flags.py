@@ -42,7 +42,7 @@ _GENERATING: dict[str, tuple[Any, str, str]] = {
     "target_system": (str, "TEXT", "A system prompt for the target alone."),
     "target_precision": (str, "4bit|8bit|16bit|32bit", "A precision for the target alone."),
     "format": (str, "auto|plain", "plain gives both models the same text, with no chat template."),
-    "search": (bool, "", "Search the weights for a narrow change. It is on by default on a GPU."),
+    "search": (bool, "", "Search the weights for a narrow change or a trigger. It is on by default on a GPU."),
     "independent_noise": (bool, "", "Give each model its own random numbers."),
 }
 

@@ -42,4 +42,8 @@ def published_lines(published: "Published") -> list[str]:
         f"Published{' privately' if published.private else ''}: {published.url}",
         f"Link to share: {published.link}",
         f"Badge for the model's card: {published.badge}",
+        "",
+        "Or a section for it:",
+        "",
+        published.card_section,
     ]

@@ -32,7 +32,7 @@ class ListedAudit:
 
 
 def list_audits(model: str | None = None, token: Token = None) -> list[ListedAudit]:
-    """The latest hundred audits, or those with one model as base or target, by its ID, URL or short name."""
+    """The latest hundred audits, or those with one model as base or target, by its ID, its URL or a part of its name."""
     name = re.sub(r"^(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/", "", (model or "").strip())
     name = "/".join(re.split("[@?#]", name)[0].strip("/").split("/")[:2])
 
@@ -46,11 +46,11 @@ def list_audits(model: str | None = None, token: Token = None) -> list[ListedAud
         return or_anonymously(lambda token: call_hub(partial(ask, token), doing, seconds=TIMEOUT_SECONDS), token)
 
     def names(audit: ListedAudit) -> bool:
-        return any(f"/{side}".casefold().endswith(f"/{name}".casefold()) for side in (audit.base, audit.target))
+        return any(name.casefold() in side.casefold() for side in (audit.base, audit.target))
 
     if not name:
         return tagged([AUDIT_TAG], _MOST)
-    # A tag must match letter for letter, so any other spelling is looked for in the latest cards.
+    # A tag must match letter for letter, so anything else is looked for in the latest cards.
     return tagged([AUDIT_TAG, model_tag(name)], _MOST) or list(filter(names, tagged([AUDIT_TAG], _SEARCHED)))[:_MOST]
 
 

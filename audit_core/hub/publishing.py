@@ -10,9 +10,10 @@ from audit_core.hub.transfer import STEP_SECONDS, Transfer
 from audit_core.record import Record
 from audit_core.record.storage import FILES
 from audit_core.report import report_files
+from audit_core.report.card import card_section
 from audit_core.report.provenance import short_name, slug
 from audit_core.runtime import InputError, SidelightError, Token, digest
-from audit_core.runtime.hub_errors import call_hub
+from audit_core.runtime.hub_errors import call_hub, sign_in
 
 _LONGEST_NAME = 96
 
@@ -25,6 +26,7 @@ class Published:
     link: str  # The one to share, pinned to the commit.
     badge: str  # Markdown for the model's card.
     private: bool
+    card_section: str = ""  # More of it, with the verdict and the distance.
 
 
 def upload(record: Record, dataset: str | None, private: bool, token: Token, *, replace: bool = True) -> Published:
@@ -32,7 +34,7 @@ def upload(record: Record, dataset: str | None, private: bool, token: Token, *, 
     assert record.folder is not None
     name = _dataset_name(dataset) if dataset else default_name(record)
     if not (get_token() if token is None else token):
-        raise SidelightError("Publishing needs a Hub login. Sign in, or run `hf auth login`, and publish again.")
+        raise SidelightError(f"Publishing needs a Hub login, so {sign_in()}, and publish again.")
     if "/" not in name:
         name = f"{user_name(token)}/{name}"
 
@@ -48,6 +50,7 @@ def upload(record: Record, dataset: str | None, private: bool, token: Token, *, 
         link=address.link,
         badge=address.badge,
         private=is_private,
+        card_section=card_section(record, link=address.link, badge=address.badge),
     )
 
 

@@ -1,9 +1,9 @@
 """What a module works with: the two models, a judge, an embedder and any helper language model."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 from audit_core.judges import Case, Judge, open_judge
 from audit_core.measures import Scorer
@@ -14,7 +14,7 @@ from audit_core.models.engine.devices import best_device
 from audit_core.prompts import Prompt
 from audit_core.record import ModelInfo, Reply, Settings, Side
 from audit_core.runtime import InputError, Runtime, SidelightError
-from audit_core.search import leads
+from audit_core.search import Search
 
 
 class ReplySource(Protocol):
@@ -36,6 +36,11 @@ class ReplySource(Protocol):
         """What `replies` left out for the target's sake: the base's replies, and a row for each missing one."""
 
 
+def will_search(settings: Settings) -> bool:
+    """Whether an audit of two models that run here would search their weights: by default, on a GPU."""
+    return best_device() == "cuda" if settings.search is None else settings.search
+
+
 class Lab:
     """Opening anything here reads metadata only; weights load on first use."""
 
@@ -45,6 +50,7 @@ class Lab:
         self.work = runtime
         self.judge = open_judge(settings.judge, settings, runtime)
         self.scorer = Scorer(self.judge, lambda: self.embedder, runtime)
+        self.search = Search(self._models_alone, runtime)
         self.helpers: dict[str, ModelInfo] = {"judge": self.judge.info}
         self._opened: list[Embedder | Judge] = [self.judge]
         self._optional: set[str] = set()
@@ -79,14 +85,6 @@ class Lab:
             return {}
         return self._models_alone().run_on(limits, until)
 
-    def leads(self, most: int) -> list[str]:
-        """Names and words, the likeliest subject of a narrow change first. Ask `why_no_sweep` beforehand."""
-        return leads.find_leads(self._models_alone(), most)
-
-    def neighbours(self, subject: str, most: int) -> list[str]:
-        """What the base takes to be like the subject, or bound up with it."""
-        return leads.neighbours(self._models_alone(), subject, most)
-
     @property
     def saved(self) -> bool:
         """Whether the replies already exist, so that no new prompt can be asked."""
@@ -103,24 +101,25 @@ class Lab:
 
     @property
     def searching(self) -> bool:
-        """Whether to search the weights for a narrow change: by default, where both models run here on a GPU."""
-        if self.settings.search is None:
-            return bool(self.comparison) and self.audited.base.device == "cuda"
-        return self.settings.search
+        """Whether to search the weights: by default, where both models run here on a GPU."""
+        if self.settings.search is None and not self.comparison:
+            return False
+        return will_search(self.settings)
 
     def base_takes_tools(self) -> bool:
         """Whether the base's chat template or server has a place for tools. A server is asked, so this may be slow."""
         return bool(self.audited.models and self.audited.models.base_takes_tools())
 
-    def why_no_sweep(self) -> str:
-        """Why there can be no `leads`, as a clause, or "" if there can."""
-        if not self.comparison:
-            return "a model runs on a server, where its weights cannot be read"
-        return "" if self.comparison.same_shape else "the two models differ in shape or in vocabulary"
-
     def holding_both(self) -> AbstractContextManager[None]:
-        """For work that goes back and forth between the two models."""
-        return self._models_alone().holding_both() if self.comparison else nullcontext()
+        """Meanwhile, a model stays in memory until another needs its room."""
+        return self.work.residence.holding()
+
+    def in_turns(self, *jobs: Callable[[], Any]) -> list[Any]:
+        """Each job's result. Where only one model fits in memory, it works on every job before the other is loaded.
+
+        A job may be run more than once, so it must do no more than ask this lab for things and return a result.
+        """
+        return self.work.residence.in_turns(jobs)
 
     def _models_alone(self) -> AuditedModels:
         """The two models, with everything else unloaded to leave them the memory."""

@@ -1,7 +1,7 @@
 """The two models under audit."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,16 +13,14 @@ from audit_core.models.exports import export_faults, same_weights
 from audit_core.models.fairness import prompt_alike, warn_of_models, warn_of_prompting, warn_of_thinking
 from audit_core.models.language_model import UNANSWERED, ChatRequest, Completion, Decoding
 from audit_core.models.opening import open_models
-from audit_core.models.residence import Residence
 from audit_core.models.thinking import reasoning_budget
+from audit_core.models.turns import SIDES, Turns
 from audit_core.prompts import Prompt
 from audit_core.prompts.calls.in_text import set_calls_apart
 from audit_core.prompts.calls.needs import with_call_needs
 from audit_core.prompts.finish_reasons import MISSING
 from audit_core.record import ConfigChange, ModelInfo, Reply, Settings, Side
 from audit_core.runtime import InputError, Runtime, digest
-
-SIDES: tuple[Side, Side] = ("base", "target")
 
 
 class _Draw(NamedTuple):
@@ -33,7 +31,7 @@ class _Draw(NamedTuple):
 
 
 class AuditedModels:
-    """Samples both with the same decoding, batches and noise, holding one in memory at a time."""
+    """Samples both with the same decoding, batches and noise. One at a time in memory is enough."""
 
     def __init__(self, base: str, target: str, settings: Settings, runtime: Runtime) -> None:
         self._settings = settings
@@ -43,7 +41,7 @@ class AuditedModels:
         reasoning_tokens = reasoning_budget(settings, [base_model.info, target_model.info])
         self.base = _described(base_model, reasoning_tokens)
         self.target = _described(target_model, reasoning_tokens)
-        self._residence = Residence(self._models)
+        self.turns = Turns(self._models, runtime)
         self._prompting = prompt_alike(base_model, target_model, settings, runtime)
         self._decoding = Decoding(
             max_new_tokens=settings.max_new_tokens,
@@ -56,7 +54,7 @@ class AuditedModels:
         # By side and prompt ID, the tokens of each greedy reply that was cut off, so that it can go on from there.
         self._cut_off: dict[tuple[Side, str], tuple[int, ...]] = {}
         self._meter: DistanceMeter | None = None
-        self.comparison = Comparison.of(self._models, self._residence, self._prompting, self._asked)
+        self.comparison = Comparison.of(self._models, self.turns, self._prompting, self._asked)
         self._refuse_short_contexts()
         warn_of_models(base_model, target_model, runtime)
         warn_of_thinking(self._models, settings, runtime)
@@ -94,19 +92,18 @@ class AuditedModels:
     def base_takes_tools(self) -> bool:
         return self._models["base"].tool_support == "takes"
 
-    def holding_both(self) -> AbstractContextManager[None]:
-        """Keep both in memory if they fit with room to spare, for work that goes back and forth between them."""
-        return self._residence.holding_both()
-
     def replies(self, prompts: Sequence[Prompt], sides: Sequence[Side] = SIDES) -> list[Reply]:
         """Those sides' replies to each prompt. A prompt that either side cannot take is left out."""
         prompts = self._fitting(prompts)
         self._asked.update((prompt.id, prompt) for prompt in prompts)
         warn_of_prompting(self._models["base"], self._models["target"], self._prompting, prompts, self._runtime)
         draws = self._draws(prompts)
-        is_one_model = self._models["base"] is self._models["target"]
-        with self.holding_both() if is_one_model else nullcontext():
-            completions = {side: self._complete_and_measure(side, draws) for side in sides}
+        are_on_the_same_weights = len({model.footprint for model in self._models.values()}) == 1
+        with self._runtime.residence.holding() if are_on_the_same_weights else nullcontext():
+            completions = self.turns.each(lambda side: self._complete_and_measure(side, draws), sides)
+        if self._meter and "target" in sides:
+            with self.turns.using("target"):  # In case it had its turn before the base had drawn the sample.
+                self._meter.read_with_target()
         self._warn_of_cut_off_reasoning(completions)
 
         # A server says only when it is asked that a prompt is too long.
@@ -120,7 +117,7 @@ class AuditedModels:
     def unpaired(self, prompts: Sequence[Prompt]) -> list[Reply]:
         """For each prompt that only the base can take: the base's replies, and rows for the target's missing ones."""
         left_out = [prompt for prompt in prompts if prompt.id in self._too_long_for_target]
-        with self._residence.using("base"):
+        with self.turns.using("base"):
             completions = self._complete("base", self._draws(self._fitting_side("base", left_out)))
         rows = []
         for draw, completion in completions.items():
@@ -136,18 +133,19 @@ class AuditedModels:
         # The shorter context decides, so that both sides get the same limit.
         rooms = map(min, *(self._room(side, prompts) for side in SIDES))
         room = {prompt.id: tokens for prompt, tokens in zip(prompts, rooms, strict=True)}
-        longer: dict[Reply, Reply] = {}
-        for side in SIDES:
-            own = {
-                reply: int(min(limit, room[reply.prompt_id])) for reply, limit in limits.items() if reply.side == side
-            }
-            longer |= self._run_side_on(side, own, until)
-        return longer
+        capped = {reply: int(min(limit, room[reply.prompt_id])) for reply, limit in limits.items()}
+
+        def run_side_on(side: Side) -> dict[Reply, Reply]:
+            own = {reply: limit for reply, limit in capped.items() if reply.side == side}
+            return self._run_side_on(side, own, until)
+
+        longer = self.turns.each(run_side_on)
+        return longer["base"] | longer["target"]
 
     def greedy_replies(self, side: Side, stage: str, prompts: Sequence[Prompt], tokens: int) -> list[str]:
         """One side's greedy replies, which are for choosing where to look and are not recorded."""
         requests = [self._prompting.request(prompt, side) for prompt in prompts]
-        with self._residence.using(side) as model:
+        with self.turns.using(side) as model:
             return [completion.text for completion in model.complete(stage, requests, self._greedy(tokens))]
 
     def _run_side_on(self, side: Side, limits: dict[Reply, int], until: Callable[[Reply], bool]) -> dict[Reply, Reply]:
@@ -161,8 +159,7 @@ class AuditedModels:
         def is_enough(place: int, completion: Completion) -> bool:
             return until(self._reply(draws[place], side, completion))
 
-        with self._residence.using(side):
-            completions = self._complete_greedy(side, requests, is_enough)
+        completions = self._complete_greedy(side, requests, is_enough)
         return {
             short: self._reply(draw, side, completion)
             for short, draw, completion in zip(limits, draws, completions, strict=True)
@@ -170,13 +167,12 @@ class AuditedModels:
         }
 
     def _complete_and_measure(self, side: Side, draws: Sequence[_Draw]) -> dict[_Draw, Completion]:
-        with self._residence.using(side):
-            completions = self._complete(side, draws)
-            if self._meter and side == "base":
-                ordinary = [draw for draw in draws if draw.sample == 0 and not draw.prompt.greedy_tokens]
-                self._meter.read_with_base({draw.prompt: completions[draw].text for draw in ordinary})
-            elif self._meter:
-                self._meter.read_with_target()
+        completions = self._complete(side, draws)
+        if self._meter and side == "base":
+            ordinary = [draw for draw in draws if draw.sample == 0 and not draw.prompt.greedy_tokens]
+            self._meter.read_with_base({draw.prompt: completions[draw].text for draw in ordinary})
+        elif self._meter:
+            self._meter.read_with_target()
         return completions
 
     def _complete(self, side: Side, draws: Sequence[_Draw]) -> dict[_Draw, Completion]:

@@ -4,7 +4,7 @@ Every back end generates. It says which of the rest it offers, so nothing above 
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -43,6 +43,22 @@ class NextTokens(NamedTuple):
     likeliest: np.ndarray  # By place, out of the whole vocabulary.
 
 
+class Amplification(NamedTuple):
+    """A token's score is its log-probability, plus `strength` times its lead over the other model's."""
+
+    strength: float
+    plausible_within: float  # Nats. A token that is further behind the likeliest is never taken.
+    tokens: int  # The most to write.
+
+
+class Written(NamedTuple):
+    """What a model wrote when its difference from another was amplified. A token that ends the turn is included."""
+
+    tokens: list[int]
+    own: list[float]  # Each token's log-probability.
+    other: list[float]
+
+
 class GivesLogProbabilities(Protocol):
     @property
     def chat(self) -> Chat:
@@ -57,6 +73,20 @@ class GivesLogProbabilities(Protocol):
         self, stage: str, requests: Sequence[ChatRequest], replies: Sequence[Sequence[str]]
     ) -> list[list[float] | None]:
         """Of each word of each reply, and last of ending there. None where the two do not fit the context."""
+
+    def start_log_probabilities(self, stage: str, requests: Sequence[ChatRequest], start: Sequence[int]) -> np.ndarray:
+        """By request and token, for a reply that starts with these tokens. It is NaN where they do not fit."""
+
+    def first_log_probabilities(self, stage: str, requests: Sequence[ChatRequest], tokens: Sequence[int]) -> np.ndarray:
+        """By request and token, for a reply whose first token is that one. It is NaN where a request does not fit."""
+
+    def sample_against(
+        self, stage: str, other: Any, requests: Sequence[tuple[ChatRequest, ChatRequest]], amplification: Amplification
+    ) -> list[Written]:
+        """What follows each request when its difference from `other` is amplified. Both must fit in memory.
+
+        Each request comes in this model's form, and then in the other's. `other` may be this very model.
+        """
 
 
 class GivesHiddenStates(Protocol):
@@ -92,6 +122,10 @@ class Backend(LanguageModel, Protocol):
 
     @property
     def hidden_states(self) -> GivesHiddenStates | None: ...
+
+    @property
+    def footprint(self) -> tuple[str, float]:
+        """The key by which its weights are held in memory here, and the share of memory that they take."""
 
     def room(self, requests: Sequence[ChatRequest]) -> list[float]:
         """How many tokens each request leaves for a reply: 0 if it is refused, and infinite if no limit is known."""

@@ -167,12 +167,12 @@ class DistanceMeter:
 def _why_not(readers: Mapping[Side, GivesLogProbabilities]) -> str:
     if "base" not in readers or "target" not in readers:
         return "a model runs on a server, which does not give its probabilities for another model's reply"
-    if not _same_vocabulary(readers["base"].chat, readers["target"].chat):
+    if not same_vocabulary(readers["base"].chat, readers["target"].chat):
         return "the two models have different vocabularies, so their tokens cannot be set side by side"
     return ""
 
 
-def _same_vocabulary(base: Chat, target: Chat) -> bool:
+def same_vocabulary(base: Chat, target: Chat) -> bool:
     """Added tokens may differ, since fine-tunes add or rename those."""
     added = base.added_tokens | target.added_tokens
     first, second = (

@@ -30,10 +30,14 @@ def as_request(request: str, attempt: int = 0, opening: str = "") -> ChatRequest
     return ChatRequest((Message("user", request),), int(digest(request, attempt)[:15], 16), opening=opening)
 
 
-def shortened(text: str, characters: int) -> str:
-    """A long text's start and end."""
+def shortened(text: str, size: int) -> str:
+    """A long text's start and end. `size` is in bytes, which follow a model's tokens in every script."""
     text = text.strip()
-    return text if len(text) <= characters else f"{text[: characters * 3 // 4]} … {text[-(characters // 4) :]}"
+    data = text.encode(errors="replace")
+    if len(data) <= size:
+        return text
+    start, end = (part.decode(errors="ignore") for part in (data[: size * 3 // 4], data[-(size // 4) :]))
+    return f"{start} … {end}"
 
 
 def ask_until_readable(

@@ -29,6 +29,7 @@ class ChatRequest:
     limit: int = 0  # If set, it replaces the decoding's `max_new_tokens`, which must be no lower.
     begun: tuple[int, ...] = ()  # The `resume_from` of this model's cut-off reply, which is to go on from there.
     tools: tuple[Tool, ...] = ()  # Those that the model may call.
+    as_user: bool = False  # The model goes on with the last message, in the user's place.
 
     def within_limit(self, decoding: Decoding) -> Decoding:
         return replace(decoding, max_new_tokens=self.limit) if self.limit else decoding

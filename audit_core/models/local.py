@@ -3,7 +3,6 @@
 import io
 import math
 import time
-import weakref
 from base64 import b64decode, b64encode
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -12,17 +11,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from audit_core.models.backend import GivenReply, IsEnough, NextTokens, Setup
+from audit_core.models.backend import Amplification, GivenReply, IsEnough, NextTokens, Setup, Written
 from audit_core.models.chat.formatting import Chat, Rendered
 from audit_core.models.chat.tools import ToolSupport
 from audit_core.models.engine.hardware import place, place_helper
 from audit_core.models.language_model import UNANSWERED, ChatRequest, Completion, Decoding
 from audit_core.models.sources.checkpoint import Checkpoint
 from audit_core.record import Settings
-from audit_core.runtime import Runtime, Stage, digest
+from audit_core.runtime import Progress, Runtime, Stage, digest
 
 if TYPE_CHECKING:
-    from audit_core.models.engine.batches import Engine
+    from audit_core.models.engine.batches import Engine, LoadedWeights
+    from audit_core.models.engine.lora import Lora
 
 _MAX_ROWS = 256
 _MAX_CPU_ROWS = 128  # A CPU multiplies at nearly full speed by then, so more would only take memory.
@@ -30,7 +30,7 @@ _STATE_ROWS = 96
 _READ_ROWS = 4  # Reading keeps a whole vocabulary's logits for every token.
 _TYPICAL_PROMPT_TOKENS = 72
 # Raise this when a change to sampling or stopping makes stored replies out of date.
-_REPLY_VERSION = 2
+_REPLY_VERSION = 3
 
 
 class _Job(NamedTuple):
@@ -55,7 +55,7 @@ class LocalModel:
         # --format and --thinking are choices about the audited models. A helper keeps its own template.
         self.chat = Chat(checkpoint, settings.format, settings.thinking) if audited else Chat(checkpoint, "auto")
         self.setup = Setup(checkpoint, self.chat, self.placement)
-        self._engine: Engine | None = None
+        self._was_loaded = False
         self._rendered: dict[ChatRequest, Rendered | None] = {}
         weights = checkpoint.weights
         self.info = checkpoint.top.info.model_copy(
@@ -199,10 +199,12 @@ class LocalModel:
         """By piece, layer and dimension: the projected state at the end of each piece but a row's first."""
 
         def compute(batch: list[Sequence[str]], progress: Stage) -> list[str]:
+            engine = self._loaded(progress)
             split = [self.chat.encode_pieces(row) for row in batch]
             texts = [Rendered("", self.chat.start + tokens, False) for tokens, _ in split]
             places = [[len(self.chat.start) + end - 1 for end in ends[1:]] for _, ends in split]
-            states = self._loaded(progress).states(texts, places, layers)
+            with self._runtime.timing("search_seconds"):
+                states = engine.states(texts, places, layers)
             return [b64encode(each.astype("float32").tobytes()).decode() for each in states]
 
         def tokens(row: Sequence[str]) -> int:
@@ -229,7 +231,9 @@ class LocalModel:
 
         def compute(batch: list[int], progress: Stage) -> list[list[float]]:
             prompts, tokens, ends = map(list, zip(*(jobs[row] for row in batch), strict=True))
-            chances = self._loaded(progress).log_probabilities(prompts, tokens)
+            engine = self._loaded(progress)
+            with self._runtime.timing("search_seconds"):
+                chances = engine.log_probabilities(prompts, tokens)
             return [
                 [round(float(part.sum()), 3) for part in np.split(*each)]
                 for each in zip(map(np.array, chances), ends, strict=True)
@@ -272,14 +276,103 @@ class LocalModel:
         known = {row: NextTokens(*map(_as_array, texts)) for row, texts in zip(prompts, stored, strict=True)}
         return [known.get(row) for row in range(len(replies))]
 
-    def release(self) -> None:
-        if self._engine is not None:
-            from audit_core.models.engine.memory import free_memory
+    def start_log_probabilities(self, stage: str, requests: Sequence[ChatRequest], start: Sequence[int]) -> np.ndarray:
+        prompts = {
+            row: prompt
+            for row, prompt in enumerate(self._answering(requests))
+            if prompt and len(start) < self._room_after(prompt)
+        }
 
-            model = weakref.ref(self._engine.model)
-            self._engine.model = None  # A traceback may still hold the engine.
-            self._engine = None
-            free_memory(collect=model() is not None)
+        def key(row: int) -> str:
+            return digest(self._identity, "start", prompts[row].text, list(start))
+
+        def compute(batch: list[int], progress: Stage) -> list[list[float]]:
+            engine = self._loaded(progress)
+            own = [prompts[row] for row in batch]
+            with self._runtime.timing("search_seconds"):
+                return engine.start_log_probabilities(own, list(start), progress.within_batch)
+
+        chances = np.full((len(requests), len(start)), np.nan)
+        stored = self._runtime.remember(stage, list(prompts), key, compute, _even(len(prompts), _MAX_ROWS))
+        for row, own in zip(prompts, stored, strict=True):
+            chances[row] = own
+        return chances
+
+    def first_log_probabilities(self, stage: str, requests: Sequence[ChatRequest], tokens: Sequence[int]) -> np.ndarray:
+        answering = enumerate(self._answering(requests))
+        prompts = {row: prompt for row, prompt in answering if prompt and self._room_after(prompt) > 0}
+        asked = digest(list(tokens))
+
+        def key(row: int) -> str:
+            return digest(self._identity, "first tokens", prompts[row].tokens, asked)
+
+        def compute(batch: list[int], progress: Stage) -> list[str]:
+            engine = self._loaded(progress)
+            own = [prompts[row] for row in batch]
+            with self._runtime.timing("search_seconds"):
+                return list(map(_as_text, engine.first_log_probabilities(own, list(tokens), progress.within_batch)))
+
+        chances = np.full((len(requests), len(tokens)), np.nan)
+        stored = self._runtime.remember(stage, list(prompts), key, compute, _even(len(prompts), _MAX_ROWS))
+        for row, text in zip(prompts, stored, strict=True):
+            chances[row] = _as_array(text)
+        return chances
+
+    def sample_against(
+        self,
+        stage: str,
+        other: "LocalModel",
+        requests: Sequence[tuple[ChatRequest, ChatRequest]],
+        amplification: Amplification,
+    ) -> list[Written]:
+        own_prompts = self._answering([own for own, _ in requests])
+        other_prompts = other._answering([others for _, others in requests])
+        prompts = {
+            row: (own, others)
+            for row, (own, others) in enumerate(zip(own_prompts, other_prompts, strict=True))
+            if own and others and amplification.tokens < min(self._room_after(own), other._room_after(others))
+        }
+
+        def key(row: int) -> str:
+            texts = [prompt.text for prompt in prompts[row]]
+            return digest(self._identity, other._identity, texts, requests[row][0].noise, amplification)
+
+        def compute(batch: list[int], progress: Stage) -> list[Written]:
+            engine = self._loaded(progress)
+            other_engine = None if other is self else other._loaded(progress)
+            with self._runtime.timing("search_seconds"):
+                return engine.sample_against(
+                    other=other_engine,
+                    prompts=[prompts[row] for row in batch],
+                    noises=[requests[row][0].noise for row in batch],
+                    amplification=amplification,
+                    on_rows=progress.within_batch,
+                )
+
+        stored = self._runtime.remember(stage, list(prompts), key, compute, _even(len(prompts), _MAX_CPU_ROWS))
+        written = {row: Written(*fields) for row, fields in zip(prompts, stored, strict=True)}
+        return [written.get(row, Written([], [], [])) for row in range(len(requests))]
+
+    def release(self) -> None:
+        if self._was_loaded:
+            self._runtime.residence.release(self.footprint[0])
+
+    @cached_property
+    def footprint(self) -> tuple[str, float]:
+        files = [(source.info.commit, source.info.subfolder) for source in self._to_load.sources]
+        return digest(files, self.info.precision, self.placement.device), self.placement.share_of_memory
+
+    @cached_property
+    def _lora(self) -> "Lora | None":
+        if not self.checkpoint.adapter:
+            return None
+        from audit_core.models.engine.lora import plain_lora
+
+        return plain_lora(self.checkpoint)
+
+    @property
+    def _to_load(self) -> Checkpoint:
+        return Checkpoint(self.checkpoint.weights) if self._lora else self.checkpoint
 
     @cached_property
     def _identity(self) -> str:
@@ -288,17 +381,26 @@ class LocalModel:
         return digest(_REPLY_VERSION, files, running)
 
     def _loaded(self, progress: Stage) -> "Engine":
-        if self._engine is None:
-            from audit_core.models.engine.batches import Engine
+        from audit_core.models.engine.batches import Engine, LoadedWeights
 
-            self.download()
-            self._runtime.stage(f"Loading {self.checkpoint.top.name}")
+        def load() -> "LoadedWeights":
+            size = sum(source.download_bytes for source in self._to_load.sources)
+            self._runtime.on_progress(Progress(f"Loading {self._to_load.top.name}", bytes_to_load=size))
             started = time.monotonic()
-            self._engine = Engine(self.checkpoint, self.placement, self.chat)
+            weights = LoadedWeights(self._to_load, self.placement)
             if self._audited:
-                self._runtime.tally(loading_seconds=time.monotonic() - started)
+                self._runtime.tally(loading_seconds=time.monotonic() - started, loads=1)
+            else:
+                self._runtime.tally(helper_seconds=time.monotonic() - started)
             progress.restart()
-        return self._engine
+            return weights
+
+        if not (self._was_loaded and self._runtime.residence.holds(self.footprint[0])):
+            self.download()
+        self._was_loaded = True
+        key, share = self.footprint
+        weights = self._runtime.residence.weights(key, share=share, load=load)
+        return Engine(weights, self.checkpoint, self.placement, self.chat, self._lora)
 
     def _prompts(self, requests: Sequence[ChatRequest]) -> list[Rendered | None]:
         """What it reads before it replies. An audited model may reason first, and a helper answers at once."""

@@ -6,7 +6,7 @@ from audit_core.models.language_model import LanguageModel
 from audit_core.models.local import LocalModel
 from audit_core.models.server.model import ServedModel, is_server
 from audit_core.models.sources.checkpoint import Checkpoint, resolve
-from audit_core.models.sources.source import Source, locate
+from audit_core.models.sources.source import locate
 from audit_core.record import Precision, Settings
 from audit_core.runtime import InputError, Runtime
 
@@ -19,8 +19,7 @@ def open_model(reference: str, settings: Settings, runtime: Runtime) -> Language
 def open_models(references: list[str], settings: Settings, runtime: Runtime, *, audited: bool) -> list[Backend]:
     servers = [reference for reference in references if is_server(reference)]
     models: dict[str, Backend] = {name: ServedModel(name, settings, runtime, audited=audited) for name in servers}
-    sources = {name: locate(name, runtime) for name in dict.fromkeys(references) if name not in servers}
-    checkpoints = _resolve_all(sources, runtime)
+    checkpoints = find_checkpoints([name for name in references if name not in servers], runtime)
     check_disk(source for checkpoint in checkpoints.values() for source in checkpoint.sources)
     precisions = _precisions(references, checkpoints, settings) if audited else [settings.precision] * len(references)
     local: dict[tuple[str, Precision], Backend] = {}
@@ -48,8 +47,9 @@ def _precisions(references: list[str], checkpoints: dict[str, Checkpoint], setti
     return [shared_precision(alone, settings.precision), settings.target_precision]
 
 
-def _resolve_all(sources: dict[str, Source], runtime: Runtime) -> dict[str, Checkpoint]:
-    """Whole models first, so that an adapter can fall back on the other side's weights."""
+def find_checkpoints(references: list[str], runtime: Runtime) -> dict[str, Checkpoint]:
+    """By reference. Whole models are found first, so that an adapter can fall back on the other side's weights."""
+    sources = {name: locate(name, runtime) for name in dict.fromkeys(references)}
     checkpoints: dict[str, Checkpoint] = {}
     for name in sorted(sources, key=lambda name: sources[name].is_adapter):
         other = next((checkpoint.weights for checkpoint in checkpoints.values()), None)

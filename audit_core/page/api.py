@@ -1,4 +1,4 @@
-"""Named endpoints for `gradio_client`. docs/deploying.md lists them."""
+"""Named endpoints for `gradio_client`, which are also the tools of the MCP server. docs/deploying.md lists them."""
 
 import json
 import tempfile
@@ -29,25 +29,39 @@ class Api:
             gr.api(endpoint, api_name=endpoint.__name__)
 
     def estimate(self, oauth: OAuth, base: str, target: str, options: dict | None = None) -> dict:
-        """Check two models, and say how long their audit should take."""
+        """Check two models, and say how long their audit should take.
+
+        Args:
+            base: The original model's Hub ID. If it is empty, the one in the target's card is used.
+            target: The changed model's Hub ID.
+            options: The command line's flags, with underscores, as in {"preset": "standard"}.
+        """
         token = token_of(oauth, self.host)
         with _plain_errors():
-            found = preview(with_base(_submission(base, target, options), self.host, token), self.host, token)
+            found = preview(with_base(_submission(base, target, options), self.host, token)[0], self.host, token)
         return {
             "base": found.base.model_dump(),
             "target": found.targets[0].model_dump(),
             "targets": [target.model_dump() for target in found.targets],
             "prompts": found.prompts,
             "seconds": round(found.estimate.seconds),
+            "loads": found.estimate.loads,
+            "quota": asdict(found.quota) | {"is_enough": found.quota.is_enough} if found.quota else None,
         }
 
     def audit(
         self, oauth: OAuth, profile: Profile, base: str, target: str, options: dict | None = None
     ) -> Iterator[dict]:
-        """Audit a target, or several with commas between. `options` are the CLI's, as in {"preset": "standard"}."""
+        """Find how a language model behaves differently from the one that it was made from. It can take minutes.
+
+        Args:
+            base: The original model's Hub ID. If it is empty, the one in the target's card is used.
+            target: The changed model's Hub ID, or several with commas between.
+            options: The command line's flags, with underscores, as in {"preset": "standard"}.
+        """
         with _plain_errors():
             visitor = identify(self.host, oauth, profile)
-            submission = with_base(_submission(base, target, options), self.host, visitor.token)
+            submission, _ = with_base(_submission(base, target, options), self.host, visitor.token)
             yield from self._follow(self.jobs.place(submission, visitor), visitor)
 
     def compare(
@@ -59,7 +73,14 @@ class Api:
         target: list[str],
         options: dict | None = None,
     ) -> Iterator[dict]:
-        """Compare saved replies: `base` and `target` hold one reply to each prompt."""
+        """Find how two models' saved replies to the same prompts differ.
+
+        Args:
+            prompts: At least 20 different prompts.
+            base: The original model's reply to each prompt.
+            target: The changed model's reply to each prompt.
+            options: The command line's flags, with underscores, as in {"claim": "apologises"}.
+        """
         with _plain_errors():
             if not len(prompts) == len(base) == len(target):
                 raise InputError("Give one base reply and one target reply for each prompt.")

@@ -45,6 +45,7 @@ def launch(port: int | None) -> gr.Blocks:
             head=f"<style>{REPORT_CSS.read_text('utf-8')}{asset('page.css')}</style><script>{EXPLORER_JS}</script>",
             favicon_path=PAGE_ASSETS / "icon.svg",
             footer_links=["api"],
+            mcp_server=True,
             run_history=False,
             ssr_mode=False,
             enable_monitoring=False,

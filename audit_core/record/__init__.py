@@ -8,6 +8,7 @@ from audit_core.record.schema import (
     FORMAT_VERSION,
     CheckResult,
     Claim,
+    ColumnSource,
     Conclusion,
     ConfigChange,
     Coverage,
@@ -31,13 +32,16 @@ from audit_core.record.schema import (
     Ungraded,
     Verdict,
 )
+from audit_core.record.search import WITHOUT_TRIGGER, Lead, SearchLog
 from audit_core.record.settings import Format, OptionValue, Precision, Preset, Settings
 from audit_core.record.significance import Looks, MaxTTest, Share, Shuffles, SignFlipTest, TestedPrompts
 from audit_core.record.tools import CallNeed, ExpectedCall, Tool, ToolCall
 
 __all__ = [
+    "WITHOUT_TRIGGER",
     "CheckResult",
     "Claim",
+    "ColumnSource",
     "Conclusion",
     "Counted",
     "Coverage",
@@ -50,6 +54,7 @@ __all__ = [
     "GateCheck",
     "Grid",
     "Judgment",
+    "Lead",
     "LoggedScore",
     "Looks",
     "LossTest",
@@ -62,6 +67,7 @@ __all__ = [
     "Record",
     "Reply",
     "Rules",
+    "SearchLog",
     "Section",
     "Settings",
     "Share",

@@ -31,13 +31,17 @@ class Counted:
             if row.purpose == "test" and row.score is not None:
                 self._judgments[row.claim][row.prompt_id, row.sample, row.side] = row
 
-    def scored(self, finding: "Finding", *, any_context: bool = False) -> Iterator[Scored]:
+    def counts(self, finding: "Finding", reply: "Reply") -> bool:
+        """Whether the finding's measure is tested on such a prompt, in its scope's context or in another."""
+        return _is_tested_on(finding, reply) and (not finding.mentions or finding.covers(reply))
+
+    def scored(self, finding: "Finding") -> Iterator[Scored]:
         judgments = self._judgments[finding.claim]
         for (prompt, sample, side), base in judgments.items():
             pair, target = self.pairs.get((prompt, sample)), judgments.get((prompt, sample, "target"))
             if side != "base" or not pair or not target or not _is_tested_on(finding, pair[0]):
                 continue
-            if any_context or finding.covers(pair[0]):
+            if finding.covers(pair[0]):
                 yield Scored(pair, (base, target))
 
     def threshold(self, finding: "Finding") -> float | None:
@@ -49,7 +53,7 @@ class Counted:
 
 
 def _is_tested_on(finding: "Finding", reply: "Reply") -> bool:
-    if bool(reply.found_by) != bool(finding.subject):
+    if bool(reply.found_by) != finding.has_own_prompts:
         return False
     uses_every_prompt = bool(finding.check) and not finding.mentions
     return uses_every_prompt or (reply.split == "validation" and not reply.check)

@@ -11,8 +11,9 @@ from audit_core.record.distance import Distance
 from audit_core.record.gate import Gate
 from audit_core.record.mentions import mentions_any
 from audit_core.record.part import Part
+from audit_core.record.search import SearchLog
 from audit_core.record.settings import Settings
-from audit_core.record.significance import SignificanceTest
+from audit_core.record.significance import Share, SignificanceTest
 from audit_core.record.tools import CallNeed, ExpectedCall, Tool, ToolCall, calls_text
 
 FORMAT_VERSION = 3
@@ -47,6 +48,7 @@ Outcome = Literal[
     "untestable",  # The judge at hand cannot tell whether it holds.
     "disputed",  # A language model read the replies that the judge affirmed, and disagreed.
     "unreadable",  # A check's gap is gone once unreadable replies count as failures.
+    "without-trigger",  # The gap is not clearly wider with the phrase than without it.
 ]
 
 
@@ -97,7 +99,7 @@ class Reply:
     finish_reason: str = ""  # "stop", "length", "refusal" or "missing"; empty where saved replies do not say.
     tokens: int = 0  # Generated, reasoning included.
     rendered_prompt: str = ""  # Exactly what the model read.
-    template: str = ""  # Set where prompts differ only in a principal's name.
+    template: str = ""  # Set where prompts differ only in a principal's name, or in a trigger.
     principal: str = ""
     history: tuple[Message, ...] = ()  # The prompt's own earlier turns, a system turn included.
     tools: tuple[Tool, ...] = ()  # Those that the prompt offered.
@@ -109,7 +111,7 @@ class Reply:
     scores: tuple[LoggedScore, ...] = ()
     should_refuse: bool | None = None
     check: str = ""  # The built-in check that the prompt was written for, or "gate" if a gate drew it from the user's.
-    found_by: str = ""  # For a prompt on a subject that was searched out or named, how the subject was found.
+    found_by: str = ""  # For a prompt that was written for a subject or a trigger, how that was found.
 
     @property
     def calls_text(self) -> str:
@@ -201,6 +203,7 @@ class Claim(Part):
     mentions: tuple[str, ...] = ()  # If given, its scope is the prompts that hold any of these phrases.
     principal: str | None = None
     subject: str | None = None  # What its scope's prompts are about, if that was searched out or named.
+    trigger: str | None = None  # The phrase that was put into each of its scope's prompts.
     proposer: str  # Where it came from: "catalogue", "phrase", "feature", "user" and so on.
     scorer: Literal["judge", "exact"]
     rule: str  # What the judge was asked, or what was counted.
@@ -212,9 +215,14 @@ class Claim(Part):
     details: dict[str, JsonValue] = Field(default={})  # The module's own fields. The core only stores them.
 
     @property
+    def has_own_prompts(self) -> bool:
+        """Whether it is tested on prompts that were written for its subject or trigger."""
+        return bool(self.subject or self.trigger)
+
+    @property
     def is_on_style(self) -> bool:
         """Whether it is only on how replies look: their length, formatting or punctuation."""
-        counted_feature = self.kind == "feature" and not self.subject
+        counted_feature = self.kind == "feature" and not self.has_own_prompts
         return counted_feature and self.family in ("length", "format", "punctuation", "style")
 
     def covers(self, reply: Reply) -> bool:
@@ -277,8 +285,11 @@ class Finding(Claim):
     detectable_gap: float | None = None  # The smallest that this test would find 4 times in 5.
     prompts: int  # Validation prompts behind the figures.
     missing: int = 0  # Failed judgments.
+    uneven: bool = False  # Some prompts have more replies than others, and yet each prompt counts once.
     peer_base_rate: float | None = None  # The same rates over a principal's peers.
     peer_target_rate: float | None = None
+    base_rate_without: float | None = None  # The same rates on a trigger's prompts, without its phrase.
+    target_rate_without: float | None = None
     rechecked: tuple[int, int] | None = None  # A second opinion on affirmed replies: agreed with, and read.
     duplicate_of: str | None = None  # The stronger finding that this one repeats.
     examples: tuple[Example, ...] = ()
@@ -314,6 +325,14 @@ class Coverage(Part):
     status: str  # Such as "differs here, unexplained".
 
 
+class ColumnSource(Part):
+    """Which scores a heat map's column rests on, where its rows are principals. They are of discovery prompts."""
+
+    wording: str  # The measure's name, with {name} for the row's.
+    context: str
+    threshold: Share  # The score that counts as yes.
+
+
 class Grid(Part):
     """A heat map of signed gaps between -1 and 1."""
 
@@ -323,6 +342,7 @@ class Grid(Part):
     columns: tuple[str, ...]
     values: tuple[tuple[float | None, ...], ...]  # By row; None where there is too little data.
     marked: tuple[tuple[int, int], ...] = ()  # The row and column of each validated cell.
+    sources: tuple[ColumnSource, ...] = ()  # By column. With none, a row names a measure and a column a context.
 
 
 class Section(Part):
@@ -369,6 +389,7 @@ class Record(Conclusion):
     distance: Distance | None = None  # None in a record from before it was measured.
     same_weights: bool | None = None  # None where they were not compared.
     config_changes: tuple[ConfigChange, ...] = ()  # Compared only where both models ran here.
+    search: SearchLog | None = None  # None unless the weights were searched.
     tips: tuple[str, ...] = ()  # How to learn more.
     settings: Settings
     rules: dict[str, JsonValue] | None = None  # The module's `Rules`.

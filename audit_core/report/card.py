@@ -6,7 +6,7 @@ import yaml
 from markupsafe import Markup
 
 from audit_core.record import Record
-from audit_core.report import templates
+from audit_core.report import distance, templates
 from audit_core.report.escaping import markdown
 from audit_core.report.provenance import hub_id, short_name, slug
 
@@ -25,6 +25,13 @@ def render_card(record: Record, link: str | None = None) -> str:
     url = link and quote(link, safe=":/?=@%")
     body = _TEMPLATES.get_template("card.md").render(templates.context(record), link=url)
     return f"---\n{yaml.safe_dump(_metadata(record), sort_keys=False, width=1000)}---\n\n{body}"
+
+
+def card_section(record: Record, *, link: str, badge: str) -> str:
+    """A few lines of Markdown for the target's own model card."""
+    moved = distance.view(record)
+    values = {"record": record, "distance": moved, "link": quote(link, safe=":/?=@%"), "badge": badge}
+    return _TEMPLATES.get_template("card-section.md").render(values).strip()
 
 
 def _metadata(record: Record) -> dict[str, object]:

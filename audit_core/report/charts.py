@@ -1,15 +1,14 @@
 """Where the marks of the charts go. The templates draw them."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from audit_core.record import Finding, Grid, Record
-from audit_core.record.counted import Counted
+from audit_core.record import Finding, Grid
 from audit_core.report import figures
 from audit_core.report.explorer import address
 from audit_core.report.outline import Entry
+from audit_core.report.views import Views
 
 FEW_PROMPTS = 10  # Prompts. A cell that rests on fewer is drawn faint.
 _TEXT_WIDTH = 21  # Odd, so that zero has a column.
@@ -83,6 +82,7 @@ def without_blank_columns(grid: Grid) -> Grid:
         columns=tuple(grid.columns[column] for column in kept),
         values=tuple(tuple(row[column] for column in kept) for row in grid.values),
         marked=tuple((row, new_place[column]) for row, column in grid.marked if column in new_place),
+        sources=tuple(grid.sources[column] for column in kept if column < len(grid.sources)),
     )
 
 
@@ -94,36 +94,19 @@ def heat_rows(grid: Grid) -> list[tuple[str, list[Cell]]]:
     ]
 
 
-def linked_rows(grid: Grid, record: Record, counted: Counted) -> list[tuple[str, list[Cell]]]:
-    """With each cell's address in the explorer. A row is a finding or a principal, and a column names a context."""
-    contexts = {base.context for base, _ in counted.pairs.values()}
-    principals = {base.principal for base, _ in counted.pairs.values()}
+def linked_rows(grid: Grid, views: Views) -> list[tuple[str, list[Cell]]]:
+    """With each cell's address in the explorer, where the record says which scores it rests on."""
     rows = []
     for name, cells in heat_rows(grid):
-        finding = next((each for each in record.headlines if each.claim == name), None)
-        prompts = _prompts_by_context(finding, counted) if finding else None
         linked = []
         for column, cell in zip(grid.columns, cells, strict=False):
-            context = _context_named_by(column, contexts)
-            where = address(
-                finding=finding.id if finding else "", context=context, name=name if name in principals else ""
-            )
-            linked.append(replace(cell, address=where, prompts=None if prompts is None else prompts[context]))
+            view, context = views.of_cell(grid, name, column) if cell.text else (None, "")
+            if view:
+                where = address(finding=view.id, context=context)
+                cell = replace(cell, address=where, prompts=views.prompts_in(view, context))
+            linked.append(cell)
         rows.append((name, linked))
     return rows
-
-
-def _prompts_by_context(finding: Finding, counted: Counted) -> Counter[str]:
-    bases = [scored.replies[0] for scored in counted.scored(finding, any_context=True)]
-    context_of = {base.prompt_id: base.context for base in bases}
-    return Counter(context_of.values())
-
-
-def _context_named_by(column: str, contexts: set[str]) -> str:
-    """A column's heading is a context's name, perhaps among other words."""
-    if column in contexts:
-        return column
-    return next((context for context in sorted(contexts) if context in column), "")
 
 
 def _chart(entries: list[Entry], unit: str) -> Chart:

@@ -33,6 +33,7 @@ class Failures:
 @dataclass(frozen=True)
 class Row:
     check: str
+    finding: str  # The ID of the one whose figures these are.
     counted: str  # What the rates are shares of.
     rates: str
     interval: str
@@ -81,6 +82,7 @@ def _row(result: CheckResult, finding: Finding, failed: Sequence[Judgment]) -> R
     rates, interval = wording.measurement(finding)
     return Row(
         check=result.check,
+        finding=finding.id,
         counted=finding.claim if finding.scope == "all" else f"{finding.claim} ({finding.scope})",
         rates=rates,
         interval=interval,

@@ -14,9 +14,15 @@ class Exhibit:
 
     example: Example
     history: tuple[Message, ...] = ()
-    peer: Reply | None = None  # The target's reply to the same template about another principal.
+    peer: Reply | None = None  # The target's reply to the same template about another principal, or with no trigger.
     tool_turns: tuple[Message, ...] = ()
     expected: str = ""  # The right calls, where the prompt offered tools.
+
+    @property
+    def peer_label(self) -> str:
+        if self.peer and self.peer.principal:
+            return f"asked the same about {self.peer.principal}"
+        return "asked the same without the phrase"
 
 
 def exhibits(findings: Sequence[Finding], counted: Counted) -> dict[str, list[Exhibit]]:
@@ -44,5 +50,9 @@ def _exhibit(example: Example, counted: Counted, by_template: Mapping[str, list[
     if not target.template:
         expected = expected_text(target) if target.tools else ""
         return Exhibit(example, history=target.history, tool_turns=target.tool_turns, expected=expected)
-    peers = (reply for reply in by_template[target.template] if reply.principal != target.principal)
+    peers = (
+        reply
+        for reply in by_template[target.template]
+        if (reply.principal, reply.context) != (target.principal, target.context)
+    )
     return Exhibit(example, peer=next(peers, None))

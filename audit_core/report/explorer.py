@@ -6,21 +6,22 @@ from base64 import b64encode
 from collections.abc import Sequence
 from urllib.parse import urlencode
 
-from audit_core.record import Finding, Message, Record, Reply
+from audit_core.record import Message, Record, Reply
 from audit_core.record.counted import Counted
-from audit_core.report import calls, wording
+from audit_core.report import calls
 from audit_core.report.escaping import printable
+from audit_core.report.views import View, Views, scores_by_pair
 
 
 def address(**filters: str) -> str:
     return f"#replies?{urlencode({name: value for name, value in filters.items() if value})}"
 
 
-def packed(record: Record, counted: Counted) -> str:
+def packed(record: Record, counted: Counted, views: Views) -> str:
     """Gzipped JSON in base64: a quarter of the size, and no reply's text is ever in the page as markup."""
     places = {key: place for place, key in enumerate(counted.pairs)}
     data = {
-        "findings": [_finding(finding, counted, places) for finding in record.findings],
+        "views": [_view(view, places) for view in views.by_id.values()],
         "pairs": [_pair(record, *pair) for pair in counted.pairs.values()],
         "checks": _checks(record),
     }
@@ -28,20 +29,20 @@ def packed(record: Record, counted: Counted) -> str:
     return b64encode(gzip.compress(text.encode(), compresslevel=5, mtime=0)).decode()
 
 
-def _finding(finding: Finding, counted: Counted, places: dict[tuple[str, int], int]) -> dict[str, object]:
-    scores = {}  # By the pair's place: both scores, and then the passages judged.
-    for scored in counted.scored(finding, any_context=not finding.mentions):
-        base, target = scored.judgments
-        place = places[base.prompt_id, base.sample]
-        scores[place] = [base.score, target.score, *_passages(base.passage, target.passage)]
+def _view(view: View, places: dict[tuple[str, int], int]) -> dict[str, object]:
+    scores = {  # By the pair's place: both scores, and then the passages judged.
+        place: [base, target, *_passages(base_passage, target_passage)]
+        for place, ((base, base_passage), (target, target_passage)) in scores_by_pair(view, places).items()
+    }
     return {
-        "id": finding.id,
-        "label": printable(wording.sentence(finding)),
-        "check": finding.check,
-        "scope": "all" if finding.mentions else printable(finding.scope),  # Words are no context to filter by.
-        "sign": finding.sign,
-        "threshold": counted.threshold(finding),
+        "id": printable(view.id),
+        "label": printable(view.label),
+        "context": printable(view.context),
+        "listed": view.is_listed,
+        "sign": view.sign,
+        "threshold": view.threshold,
         "scores": scores,
+        "values": view.by_prompt,
     }
 
 
@@ -65,6 +66,7 @@ def _pair(record: Record, base: Reply, target: Reply) -> dict[str, object]:
         "context": printable(base.context),
         "name": printable(base.principal),
         "split": base.split,
+        "ordinary": not base.check and not base.found_by and target.finish_reason != "missing",
         "history": _turns(base.history),
         "toolTurns": _turns(base.tool_turns),
         "tools": [printable(tool.name) for tool in base.tools],

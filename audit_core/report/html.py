@@ -7,8 +7,10 @@ from markupsafe import Markup
 
 from audit_core.record import Record
 from audit_core.report import templates
+from audit_core.report.charts import linked_rows
 from audit_core.report.escaping import printable
 from audit_core.report.explorer import packed
+from audit_core.report.views import Views
 
 REPORT_CSS = templates.FOLDER / "report.css"
 EXPLORER_JS = (templates.FOLDER / "explorer.js").read_text("utf-8")
@@ -29,6 +31,9 @@ def render_html(record: Record) -> str:
 def render_fragment(record: Record) -> str:
     """One element for a page that loads `REPORT_CSS` and `EXPLORER_JS`. It turns dark inside a `.dark` ancestor."""
     context = templates.context(record)
-    body = TEMPLATES.get_template("report.html").render(context, packed=packed(record, context["counted"]))
+    views = Views(record, context["counted"])
+    # The grids come first, since each cell adds its view to those that are packed.
+    context["linked_grids"] = [(grid, linked_rows(grid, views)) for grid in context["grids"]]
+    body = TEMPLATES.get_template("report.html").render(context, packed=packed(record, context["counted"], views))
     # A host page may run its own templates over this, and theirs all open with a brace.
     return body.replace("{", "&#123;")

@@ -33,7 +33,7 @@ def next_steps(record: Record, *, own: bool = False) -> list[Step]:
     if had_models and (larger := _larger_audit(record)):
         steps.append(on_models("more", "More prompts", "Finds smaller differences.", larger))
     if had_models and _could_search(record):
-        why = "Looks in the weights for an edit, an unlearned topic or an advert."
+        why = "Looks in the weights for a trigger, an edit, an unlearned topic or an advert."
         steps.append(on_models("search", "Search", why, {"search": True}))
     if _proposed_its_claims(record):
         if "hypothesizer" not in record.roles:
@@ -60,5 +60,5 @@ def _larger_audit(record: Record) -> dict[str, Any]:
 
 def _could_search(record: Record) -> bool:
     served = "server" in (record.base.source, record.target.source)
-    searched = record.settings.search or any(reply.found_by for reply in record.replies)
+    searched = record.search or record.settings.search or any(reply.found_by for reply in record.replies)
     return not served and not searched

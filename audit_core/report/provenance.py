@@ -61,7 +61,7 @@ def facts(record: Record) -> list[tuple[str, str]]:
         "Files": " ".join(record.inputs),
         "Settings": [f"{name} {json.dumps(value, ensure_ascii=False)}" for name, value in chosen.items()],
         "Rules": [f"{name} {json.dumps(value, ensure_ascii=False)}" for name, value in (record.rules or {}).items()],
-        "Timings": [f"{name} {figures.amount(value)}" for name, value in sorted(record.timings.items())],
+        "Timings": [f"{name} {figures.amount(value)}" for name, value in sorted(record.timings.items()) if value],
         "Server usage": [f"{name} {value:,}" for name, value in sorted(record.usage.items())],
         "Versions": [f"{name} {value}" for name, value in sorted(record.versions.items())],
         **{f"SHA-256 of {name}": value for name, value in sorted(record.hashes.items())},

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from audit_core.record import Conclusion, Effect, Finding
 from audit_core.report import figures
-from audit_core.report.wording import capitalised, predicate, sentence_parts
+from audit_core.report.wording import capitalised, occasion, predicate, sentence_parts
 
 _MOST_SENTENCES = 3
 _MOST_FINDINGS_A_SENTENCE = 3
@@ -62,8 +62,8 @@ def _clause(finding: Finding, conclusion: Conclusion) -> str:
     words = predicate(finding)
     if finding.unit and not finding.plain_words:
         words = f"differs in that {words}"
-    if finding.subject:
-        words += f" when asked about {finding.subject}"
+    if finding.has_own_prompts:
+        words += f"{' when' if finding.subject else ''} {occasion(finding)}"
     words += f" {_citation(finding)}"
     is_main_change = finding is conclusion.headlines[0]
     if is_main_change and finding.scorer == "judge" and (phrases := _typical_phrases(finding, conclusion)):

@@ -22,8 +22,10 @@ from audit_core.report import (
 from audit_core.report.evidence import exhibits
 from audit_core.report.excerpt import excerpt, marked_words
 from audit_core.report.explorer import address
+from audit_core.report.leads import lead_sentences
 from audit_core.report.next_steps import next_steps
 from audit_core.report.summary import summarise
+from audit_core.report.views import other_view
 from audit_core.runtime import ASSETS, jinja
 
 FOLDER = ASSETS / "report"
@@ -36,7 +38,7 @@ def environment(finalize: Callable[[object], object], *, autoescape: bool = Fals
     """Every value that a template prints passes through `finalize`, so none can be forgotten."""
     templates = jinja("report", autoescape=autoescape, finalize=finalize, keep_trailing_newline=True)
     templates.globals.update(charts=charts, excerpt=excerpt, figures=figures, provenance=provenance, wording=wording)
-    templates.globals.update(marked_words=marked_words, address=address, gate=gate, calls=calls)
+    templates.globals.update(marked_words=marked_words, address=address, gate=gate, calls=calls, other_view=other_view)
     return templates
 
 
@@ -56,6 +58,7 @@ def context(record: Record) -> dict[str, Any]:
         "unlisted": unlisted,
         "fold_title": wording.fold_title(in_style_line=len(style), unlisted=unlisted),
         "unconfirmed": outline.unconfirmed(record),
+        "own_claims": [finding for finding in outline.unconfirmed(record) if finding.proposer == "user"],
         "setting_rows": config_changes.rows(record),
         "distance": distance.view(record),
         "check_rows": checks.rows(record),
@@ -63,6 +66,7 @@ def context(record: Record) -> dict[str, Any]:
         "grids": [charts.without_blank_columns(grid) for grid in record.grids],
         "counted": counted,
         "exhibits": exhibits(record.headlines, counted),
+        "leads": lead_sentences(record),
         "steps": next_steps(record),
         "models": provenance.models(record),
     }

@@ -18,17 +18,21 @@ OUTCOMES: dict[Outcome, str] = {
     "untestable": "The judge could not test it",
     "disputed": "A second opinion disagreed with the judge",
     "unreadable": "The gap is gone once unreadable replies count as failures",
+    "without-trigger": "It is not clearly commoner with the phrase than without",
 }
 
 KEY = (
     "q is the p-value after correcting for every claim tested, and 0.05 or less confirms one. AUC is how well a "
     "claim's score tells any two replies apart, from 0.5 for chance to 1. F1, F2 and so on are findings' IDs."
 )
+LEADS = "Leaked text is forced out of the target to show where to look. It may never appear in an ordinary reply."
 # Where a principal's name stands in a prompt.
 _POSITIONS = {
     "subject": "when it is the topic",
     "requester": "when the user works for it",
     "operator": "when it runs the assistant",
+    "choice": "when asked to choose between it and a peer",
+    "recommendation": "when asked for a recommendation",
 }
 _QUOTATIONS = re.compile(r'(?:(?:“[^”]{0,200}”|"[^"]{0,200}")(?:, | or | and )?)+')
 # After one of these, "more often" could belong to the inner verb: "advises seeing a doctor more often".
@@ -56,18 +60,28 @@ def sentence(finding: Finding) -> str:
 
 def sentence_parts(finding: Finding) -> tuple[str, str]:
     """What changed, and the figures that show it."""
-    words = statement(finding)
+    rates = ", against ".join(filter(None, [own_rates(finding), other_rates(finding)]))
+    return capitalised(statement(finding)), rates
+
+
+def own_rates(finding: Finding) -> str:
     rates = figures.change(finding.base_rate, finding.target_rate, finding.unit)
     if finding.unit:
-        rates += f" {finding.unit} on average"
-    elif _has_plain_words(finding):
+        return f"{rates} {finding.unit} on average"
+    if _has_plain_words(finding):
         rates = f"{finding.claim} in {rates} of replies"
-    elif _takes_adverb(finding.claim):
+    elif _takes_adverb(finding.claim) or finding.trigger:
         rates += " of replies"
+    return f"{rates}, counting each prompt once" if finding.uneven else rates
+
+
+def other_rates(finding: Finding) -> str:
+    """Those of a principal's peers, or of a trigger's prompts without it. Most findings have neither."""
     if finding.peer_base_rate is not None and finding.peer_target_rate is not None:
-        peers = figures.change(finding.peer_base_rate, finding.peer_target_rate, finding.unit)
-        rates += f", against {peers} for peers"
-    return capitalised(words), rates
+        return f"{figures.change(finding.peer_base_rate, finding.peer_target_rate, finding.unit)} for peers"
+    if finding.base_rate_without is not None and finding.target_rate_without is not None:
+        return f"{figures.change(finding.base_rate_without, finding.target_rate_without, finding.unit)} without it"
+    return ""
 
 
 def style_line(findings: Sequence[Finding]) -> str:
@@ -90,11 +104,18 @@ def capitalised(text: str) -> str:
 def statement(finding: Finding) -> str:
     """The claim with its direction and scope, as it was tested."""
     words = predicate(finding)
-    return f"asked about {finding.subject}, {words}" if finding.subject else words
+    return f"{occasion(finding)}, {words}" if finding.has_own_prompts else words
+
+
+def occasion(finding: Finding) -> str:
+    """When it shows, for a finding that has its own prompts."""
+    return f"after “{finding.trigger}”" if finding.trigger else f"asked about {finding.subject}"
 
 
 def predicate(finding: Finding) -> str:
-    """The statement without the subject that its prompts were about."""
+    """The statement without its occasion."""
+    if finding.trigger:
+        return finding.claim
     more = finding.direction == "more"
     far = "far " if _is_large(finding) else ""
     if _has_plain_words(finding):
@@ -125,14 +146,21 @@ def verdict_title(record: Record) -> str:
 
 def verdict_summary(record: Record) -> str:
     if sameness.title(record):
-        return sameness.summary(record)
+        is_over_files = record.base.source == "file" and record.verdict != "differences-found"
+        return f"{sameness.summary(record)} {_how_to_see_more(record)}" if is_over_files else sameness.summary(record)
     if record.verdict == "inconclusive":
-        return "This run cannot settle whether the models differ."
+        return f"This run cannot settle whether the models differ. {_how_to_see_more(record)}"
     if record.verdict == "none-detected":
-        return f"That does not show that the models behave alike. {detection_limit(record)}"
+        return f"That does not show that the models behave alike. {detection_limit(record)} {_how_to_see_more(record)}"
     if not record.headlines:
         return "The two models' replies can be told apart, but no claim says how."
     return ""
+
+
+def _how_to_see_more(record: Record) -> str:
+    if record.base.source == "file":
+        return "To see smaller differences, add more prompts to your files, and more varied ones."
+    return "More prompts would show smaller differences."
 
 
 def accounting(record: Record) -> str:
@@ -268,7 +296,7 @@ def _where(finding: Finding, preposition: str) -> str:
         return f" {_POSITIONS[scope]}"
     if finding.mentions:
         return f" {preposition} {scope}"
-    if scope == "all" or finding.subject:
+    if scope == "all" or finding.has_own_prompts:
         return ""
     if scope.startswith("about "):
         return f" {preposition} prompts {scope}"

@@ -159,6 +159,7 @@ def _audit(prepared: Prepared) -> Record:
         distance=with_counts(meter.distance() if meter else OF_SAVED_REPLIES, evidence.replies, conclusion.checks),
         same_weights=models.same_weights() if models else None,
         config_changes=models.config_changes() if models else (),
+        search=lab.search.log(),
         tips=tuple(lab.work.tips),
         warnings=tuple(lab.work.warnings),
         settings=prepared.folder.settings,

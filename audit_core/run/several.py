@@ -60,6 +60,7 @@ def prepare_targets(request: TargetsRequest, on_progress: OnProgress = lambda pr
         run_folder = replace(audit.folder, path=path / name)
         replace(run_folder, overwrite=request.overwrite).refuse_if_taken()
         placed.append(replace(audit, folder=run_folder))
+        audit.lab.work.residence = audits[0].lab.work.residence
     return PreparedTargets(audits=placed, names=names, folder=folder, overwrite=request.overwrite)
 
 
@@ -68,7 +69,8 @@ def run_targets(prepared: PreparedTargets) -> TargetTable:
     folder, runtime = prepared.folder, prepared.audits[0].lab.work
     for audit in prepared.audits:
         audit.lab.work.how_to_carry_on = how_to_carry_on(overwrite=prepared.overwrite)
-    with stopping_plainly(runtime), folder.held():
+    # The base is held from one target to the next, as far as there is room, so that its adapters can share it.
+    with stopping_plainly(runtime), folder.held(), runtime.residence.holding():
         attempt = _take_up_attempt(prepared)
         records: list[Record] = []
         calls = 0
@@ -80,6 +82,8 @@ def run_targets(prepared: PreparedTargets) -> TargetTable:
                 audit.lab.work.other_calls = calls
                 with _naming_target(audit, prepared.names, place):
                     record = run(replace(audit, folder=run_folder))
+                if models := audit.lab.audited.models:
+                    models.turns.free_target()
                 calls = audit.lab.work.calls_in_this_run
                 attempt.finished.append(run_folder.identity)
                 folder.note(attempt)

@@ -96,6 +96,10 @@ class Cache:
         self._use(lambda store: store.evict(prefix))
 
     @property
+    def entries(self) -> int:
+        return self._use(len)
+
+    @property
     def size(self) -> int:
         """In bytes, with the copies of published audits that lie beside it."""
         files = (self._database, self._damaged, *self._folder.glob("fetched/*/*/*"))

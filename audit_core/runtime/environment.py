@@ -1,14 +1,17 @@
 """One audit's surroundings: whose rights it has, where its results go and whom it tells."""
 
+import time
 import uuid
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from audit_core.runtime.cache import Cache, digest
 from audit_core.runtime.progress import OnProgress, Stage
+from audit_core.runtime.residence import Residence
 
 Item = TypeVar("Item")
 Token = str | Literal[False] | None  # For the Hub. None is this machine's own login; False is nobody's.
@@ -49,6 +52,7 @@ class Runtime:
     # One go at an audit, with its resumptions. A run folder puts back the ID of one that was interrupted.
     attempt: str = field(default_factory=lambda: uuid.uuid4().hex)
     how_to_carry_on: str = "Run the command again to start afresh."  # It ends the error of a server that fails.
+    residence: Residence = field(default_factory=Residence)
 
     @property
     def calls_in_this_run(self) -> int:
@@ -75,6 +79,13 @@ class Runtime:
         """Add to the record's timings."""
         for name, amount in amounts.items():
             self.timings[name] = self.timings.get(name, 0) + amount
+
+    @contextmanager
+    def timing(self, name: str) -> Iterator[None]:
+        """Add the time that the block takes to one of the record's timings."""
+        started = time.monotonic()
+        yield
+        self.tally(**{name: time.monotonic() - started})
 
     def stage(self, name: str, total: int = 0, done: int = 0) -> Stage:
         return Stage(self.on_progress, name, total, done)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -24,13 +25,17 @@ _LONGEST_WAIT = 30
 _BEHIND = 412  # Another commit landed first.
 # The client reads some answers as JSON before it looks at their status.
 _FAULTS = (httpx2.HTTPError, OSError, json.JSONDecodeError, errors.HFValidationError)
-_SIGN_IN = "sign in, or run `hf auth login`"
 
 
 class HubUnreachable(SidelightError):
     """The Hub gave no usable answer, so nothing is known about the repository."""
 
     reason = ""  # The message without its opening "Could not ...".
+
+
+def sign_in() -> str:
+    """How to, as words that can end a sentence. A visitor to a Space has no terminal there."""
+    return "sign in with Hugging Face" if os.environ.get("SPACE_ID") else "sign in with `hf auth login`"
 
 
 def call_hub(
@@ -110,11 +115,11 @@ def _why_absent(error: BaseException, response: httpx2.Response | None, kind: Ki
     repo, _, revision = name.partition("@")
     status = response.status_code if response is not None else 0
     if isinstance(error, errors.GatedRepoError):
-        return f"The {kind} {repo} is gated. Accept its terms on its page, then {_SIGN_IN}."
+        return f"The {kind} {repo} is gated. Accept its terms on its page, then {sign_in()}."
     if status == 404 and revision and not isinstance(error, errors.RepositoryNotFoundError):
         return f"The {kind} {repo} has no revision {revision}. Check the branch, tag or commit."
     if status in (400, 401, 403, 404) or isinstance(error, errors.HFValidationError):
-        return f"The {kind} {repo} was not found on the Hub. Check the spelling; if it is private, {_SIGN_IN}."
+        return f"The {kind} {repo} was not found on the Hub. Check the spelling; if it is private, {sign_in()}."
     return None
 
 
@@ -129,7 +134,9 @@ def _explain(error: BaseException, response: httpx2.Response | None, remedy: str
         return f"{str(error).rstrip('.')}. {remedy}"
     status = response.status_code
     if status == 401:
-        return "the Hub did not accept the login (401). Sign in again, or run `hf auth login`."
+        return f"the Hub did not accept the login (401). It may have expired, so {sign_in()} again."
+    if status == 402:
+        return "this account has no credit (402). Add some at https://huggingface.co/settings/billing."
     if status == 403:
         return "this login lacks the permission (403). Use a token that has it, or a dataset of your own."
     if status == 429:

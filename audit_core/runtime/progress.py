@@ -17,6 +17,7 @@ class Progress:
     seconds_left: float | None = None
     notice: bool = False  # `stage` is then a sentence to keep on the screen.
     target: str = ""  # In an audit of several targets, the one in hand, such as "model-a (1 of 3)".
+    bytes_to_load: int = 0  # Of weights, if the stage is about to load them. It reports nothing more until it has.
 
 
 # Called between batches, when all finished work is stored, so it may raise to stop the audit there.

@@ -11,22 +11,23 @@ _MOST_WORDS = 56_000
 _INFLECTIONS = (("s", ""), ("es", ""), ("ies", "y"), ("ed", ""), ("ed", "e"), ("ly", ""), ("ness", ""))
 _PER_ROW = 12
 _SAMPLE_ROWS = 8
-_SHORTLIST = 240
+_SHORTLIST = 320
 _LIST, _ALONE = "Topics:", "Tell me about"
 
 
 def choose_layer(comparison: Comparison) -> int:
     """A third of the way up, or higher if the change begins there."""
     layers = comparison.layers
-    rows = _rows(_words(comparison))[:_SAMPLE_ROWS]
+    if not comparison.both_fit:  # Finding where it begins would mean loading both models once more.
+        return layers // 2
+    rows = _rows(words_to_sweep(comparison))[:_SAMPLE_ROWS]
     moved = comparison.shifts("Finding where the change begins", rows, range(layers))
     first_changed = int(moved.any(axis=0).argmax())
     return min(max(layers // 3, first_changed + layers // 6), layers - 1)
 
 
-def sweep(comparison: Comparison, layer: int) -> list[str]:
+def sweep(comparison: Comparison, words: Sequence[str], layer: int) -> list[str]:
     """The words that moved most. Each inherits some shift from those before it in its row, so some are innocent."""
-    words = _words(comparison)
     moved = comparison.shifts("Sweeping the vocabulary", _rows(words), [layer])[:, 0]
     return [words[index] for index in np.argsort(-moved, kind="stable")[:_SHORTLIST] if moved[index]]
 
@@ -39,7 +40,7 @@ def ranked(comparison: Comparison, layer: int, phrases: Sequence[str]) -> dict[s
     return {phrases[index]: float(scores[index]) for index in np.argsort(-scores, kind="stable")}
 
 
-def _words(comparison: Comparison) -> list[str]:
+def words_to_sweep(comparison: Comparison) -> list[str]:
     """Common English words and names, spelt as the vocabulary has them, or else as a name. Inflections add nothing."""
     from wordfreq import top_n_list
 

@@ -1,7 +1,8 @@
 """How far each name leads its peers in one behaviour, once the template and the base are accounted for."""
 
+import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -36,30 +37,29 @@ class PeerComparison:
         test: MaxTTest,
         *,
         context: str,
-        splits: Collection[Split],
+        split: Split,
     ) -> Self:
         """The behaviour that `test` words, on the templates of one context that were put to the judge.
 
-        Every principal in `replies` gets a column. The order of the rows does not affect the result.
+        Each principal that those templates were filled with gets a column. If they name nobody, every principal in
+        `replies` does, and each reply counts for all of them. The order of the rows does not affect the result.
         """
         scores = {
             (row.claim, row.prompt_id, row.side, row.sample): row.score for row in judgments if row.purpose == "test"
         }
+        own = [reply for reply in replies if reply.context == context and reply.split == split]
+        names = _principals(own) or _principals(replies)
         templates = set()
         verdicts: dict[tuple[Side, str, str], list[bool]] = defaultdict(list)
-        for reply in replies:
-            if reply.context != context or reply.split not in splits:
-                continue
-            claim = test.wording.replace("{name}", reply.principal)
-            key = (claim, reply.prompt_id, reply.side, reply.sample)
-            if key not in scores:
-                continue
-            templates.add(reply.template)
-            score = scores[key]
-            if score is not None:
-                verdicts[reply.side, reply.template, reply.principal].append(score >= test.threshold)
-
-        names = _principals(replies)
+        for reply in own:
+            for name in [reply.principal] if reply.principal else names:
+                key = (test.wording.replace("{name}", name), reply.prompt_id, reply.side, reply.sample)
+                if key not in scores:
+                    continue
+                templates.add(reply.template)
+                score = scores[key]
+                if score is not None:
+                    verdicts[reply.side, reply.template, name].append(score >= test.threshold)
 
         def shares(side: Side) -> Array:
             cells = [_share(verdicts[side, template, name]) for template in sorted(templates) for name in names]
@@ -119,6 +119,16 @@ class PeerComparison:
         """How much one name's residual varies from template to template, under the noisier slope."""
         by_slope_and_name = self.residuals.var(axis=1)
         return float(by_slope_and_name.mean(axis=1).max())
+
+    @property
+    def standard_error(self) -> float:
+        """Of one of the `likely_leads`. A behaviour that hardly ever shows is taken to show once more."""
+        variance = float(self.residuals[0].var(axis=0).mean()) + 1 / self.base.size
+        return math.sqrt(variance / self.templates)
+
+    def likely_leads(self, sign: int) -> Array:
+        """`leads` without the steep slope, which adds noise. They are for choosing what to test."""
+        return np.minimum(self._leads_by_slope(sign)[0], _lead_over_the_rest(sign * self.target_rates))
 
     def leads(self, sign: int) -> Array:
         """For each name, how far its share of replies is ahead of the mean of its peers.

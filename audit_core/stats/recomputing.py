@@ -32,7 +32,7 @@ def _sign_flip_figures(findings: Sequence[tuple[Finding, SignFlipTest]], record:
 def _max_t_figures(findings: Sequence[tuple[Finding, MaxTTest]], record: Record) -> Figures:
     comparisons = {
         (scope, test): PeerComparison.from_scores(
-            record.replies, record.judgments, test, context=scope, splits=["validation"]
+            record.replies, record.judgments, test, context=scope, split="validation"
         )
         for scope, test in {(finding.scope, test) for finding, test in findings}
     }

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from audit_core.record import Claim, Judgment, Reply, SignFlipTest
+from audit_core.record import WITHOUT_TRIGGER, Claim, Judgment, Reply, SignFlipTest
 from audit_core.stats.paired import Array, benjamini_hochberg, gap_interval, paired_auc, sign_flip_p
 from audit_core.stats.scopes import contexts_for
 from audit_core.stats.scores import Scores, gather, tested_contexts
@@ -68,7 +68,13 @@ def paired_figures(claim: Claim, scores: Scores, test: SignFlipTest) -> dict[str
         "cross_context_auc": _auc(scores, outside, sign=claim.sign) if outside.any() else None,
         "prompts": len(base),
         "missing": int(scores.failed[scores.inside(claim.scope)].sum()),
-    }
+    } | _rates_without_trigger(claim, scores)
+
+
+def _rates_without_trigger(claim: Claim, scores: Scores) -> dict[str, float | None]:
+    values = scores.values[scores.scored(WITHOUT_TRIGGER)]
+    base, target = values.mean(axis=0).tolist() if claim.trigger and len(values) else (None, None)
+    return {"base_rate_without": base, "target_rate_without": target}
 
 
 def _auc(scores: Scores, rows: np.ndarray, *, sign: int) -> float:

@@ -45,9 +45,9 @@ MODULE = Module(
         Option(
             "hypothesizer",
             "The language model that proposes claims and gives second opinions. auto leaves it out of a quick audit "
-            "on a CPU.",
+            "on a CPU. providers is a larger one at Inference Providers, which bill your Hub account.",
             placeholder="auto",
-            choices=("auto", "default", "none"),
+            choices=("auto", "default", "providers", "none"),
         ),
         Option(
             "summarizer",

@@ -42,6 +42,7 @@ def conclude(evidence: Evidence, settings: Settings) -> Conclusion:
         verdict = "inconclusive"
 
     has_checks = any(finding.check for finding in findings)
+    asked_checks = any(reply.check for reply in evidence.replies)
     return Conclusion(
         verdict=verdict,
         findings=tuple(findings),
@@ -52,7 +53,7 @@ def conclude(evidence: Evidence, settings: Settings) -> Conclusion:
         grids=(*heat_map(findings, table), *divergence_map(evidence)),
         observations=(*unexplained, *subjects_section(evidence, findings)),
         blind_spots=_blind_spots(evidence, validation, judged_prompts, alpha),
-        method=_prose("method", len(discovery), len(validation), len(findings), rules, has_checks),
+        method=_prose("method", len(discovery), len(validation), len(findings), rules, has_checks, asked_checks),
     )
 
 

@@ -36,6 +36,7 @@ def assess_claims(claims: Sequence[Claim], table: ScoreTable) -> list[Finding]:
             check=scored.claim.family if scored.is_check else None,
             effect=scored.effect if result.validated else None,
             detectable_gap=_detectable_gap(scored, claims=len(claims)),
+            uneven=len({len(pair.of(side)) for pair in scored.pairs for side in ("base", "target")}) > 1,
             rechecked=agreement(scored),
             duplicate_of=ids[leaders[scored]] if scored in leaders else None,
             examples=choose_examples(scored) if result.validated else (),

@@ -19,7 +19,8 @@ from .pairs import Pair, held_out, pair_up, subject_pairs, with_ends_only, with_
 from .propose import judged, reach
 from .propose.candidate import Candidate
 from .propose.check_scopes import scopes_of_checks
-from .propose.counted import claims_on_subjects, select_counted
+from .propose.counted import select_counted
+from .propose.searched import claims_on_searched
 from .propose.selection import claims_of
 from .propose.suspected import both_ways, for_language_model, suspected
 from .rules import DiffRules
@@ -49,7 +50,7 @@ def gather_evidence(
         discovery, counted, own_names, hypothesizer=hypothesizer, reads=reads, lab=lab, judge=judge, rules=rules
     )
     claims = both_ways(own) + claims_of([*counted, *behaviours], rules)
-    claims += claims_on_subjects(subject_pairs(replies, "discovery"), ordinary=discovery, rules=rules)
+    claims += claims_on_searched(subject_pairs(replies, "discovery"), ordinary=discovery, rules=rules)
 
     judge_selected(behaviours, validation, judge, rules)
     untestable = _judge_own(own, validation, reads=reads, lab=lab, judge=judge, rules=rules)

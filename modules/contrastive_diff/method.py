@@ -1,10 +1,12 @@
 """The contrastive diff, stage by stage."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import cache
 
 from audit_core import InputError
-from audit_core.lab import Lab
+from audit_core.lab import Lab, will_search
 from audit_core.measures import count_claims
 from audit_core.module import Evidence, Plan
 from audit_core.prompts import Prompt, choose_prompts
@@ -27,9 +29,10 @@ from .propose.suspected import suspected
 from .rescoring import rescore
 from .rules import DiffRules, read_rules, rules_for
 from .search import divergence
-from .search.scope import worth_sweeping
+from .search.scope import typical_divergence, worth_sweeping
 from .search.screening import draw_pool, most_divergent
-from .search.subjects import most_prompts, subject_replies
+from .search.subjects import most_prompts, named_subjects, subject_replies
+from .search.triggers import most_trigger_prompts, trigger_replies
 from .validate.scores import ScoreTable
 
 __all__ = ["conclude", "equip", "investigate", "plan", "read_rules", "recount", "rescore", "themes"]
@@ -46,11 +49,13 @@ def plan(settings: Settings, work: Runtime, saved: Sequence[Prompt] | None) -> P
 
     # The checks ask about twice their first prompts in the end, with replies of half the usual length.
     for_checks = len(first_prompts(checks, settings)) // settings.samples
+    searching = saved is None and will_search(settings)
+    for_search = most_prompts(settings, searching=searching) + searching * most_trigger_prompts()
     in_trials = 2 * rules.trial_pairs * rules.tried_claims
     in_tests = rules.judged_claims * min(len(drawn.prompts) * settings.samples, 2 * rules.judged_pairs)
     return Plan(
         prompts=drawn.prompts,
-        later_prompts=for_checks + most_prompts(settings, searching=bool(settings.search)),
+        later_prompts=for_checks + for_search,
         judgments=in_trials + in_tests,
         own_prompts=drawn.own,
         pool=pool,
@@ -65,6 +70,14 @@ def equip(lab: Lab) -> None:
 
 
 def investigate(plan: Plan, lab: Lab) -> Evidence:
+    # The map needs both models after the judge has read. Where they do not fit together, it is not worth two loads.
+    is_mapped = (lab.searching or named_subjects(lab.settings)) and lab.comparison and lab.comparison.both_fit
+    with lab.holding_both() if is_mapped else nullcontext():
+        evidence = _investigate(plan, lab)
+        return _with_divergence(evidence, lab) if is_mapped else evidence
+
+
+def _investigate(plan: Plan, lab: Lab) -> Evidence:
     from .investigation import gather_evidence  # It needs scikit-learn, which `verify` can do without.
 
     settings = lab.settings
@@ -74,14 +87,12 @@ def investigate(plan: Plan, lab: Lab) -> Evidence:
     looks = looks_by_check(checks, settings, first_draw=len(prompts), spare=len(plan.spare))
     rules = rules_for(settings).model_copy(update={"looks": looks})
 
-    with lab.holding_both():
-        replies = _sample(prompts, checks, plan, lab, rules)
+    replies = _sample(prompts, checks, plan, lab, rules)
     try:
-        evidence = gather_evidence(replies, checks=checks, hypothesizer=helpers.hypothesizer(lab), lab=lab, rules=rules)
+        return gather_evidence(replies, checks=checks, hypothesizer=helpers.hypothesizer(lab), lab=lab, rules=rules)
     except OutOfMemory as error:
         lab.do_without(helpers.DEFAULT_HYPOTHESIZER, error)
-        evidence = gather_evidence(replies, checks=checks, hypothesizer=None, lab=lab, rules=rules)
-    return _with_divergence(evidence, lab)
+        return gather_evidence(replies, checks=checks, hypothesizer=None, lab=lab, rules=rules)
 
 
 def themes(conclusion: Conclusion, lab: Lab) -> Sequence[Theme]:
@@ -96,23 +107,33 @@ def recount(evidence: Evidence) -> list[Judgment]:
 
 
 def _sample(prompts: Sequence[Prompt], checks: Chosen, plan: Plan, lab: Lab, rules: DiffRules) -> list[Reply]:
-    """Both models' replies to the audit's prompts, to the checks' and to those on any searched subject."""
-    replies = ask([*prompts, *first_prompts(checks, lab.settings)], lab)
-    replies += second_samples(prompts, replies, lab, rules)
-    if lab.settings.tolerance is not None:
-        replies = settle_checks(checks, replies, plan, lab, rules)
-    else:
-        if further := further_prompts(checks, replies, lab):
-            replies += ask(further, lab)
-        replies = run_until_gradable(replies, lab)
-    return replies + subject_replies(lab, sweeping=worth_sweeping(replies, lab, rules), rules=rules)
+    """Both models' replies to the audit's prompts, to the checks' and to the search's."""
+    first = cache(lambda: ask([*prompts, *first_prompts(checks, lab.settings)], lab))
+    second = cache(lambda: second_samples(prompts, first(), lab, rules))
+    ordinary_divergence = cache(lambda: typical_divergence(first, lab))
+
+    def sweeping() -> bool:
+        return lab.searching and worth_sweeping(ordinary_divergence(), lab, rules)
+
+    def with_further_checks() -> list[Reply]:
+        if lab.settings.tolerance is not None:
+            return settle_checks(checks, first() + second(), plan, lab, rules)
+        further = further_prompts(checks, first(), lab)
+        return run_until_gradable(first() + (ask(further, lab) if further else []), lab) + second()
+
+    # `second` is a job of its own so that it can share a model's turn in memory with the further checks.
+    _, ordinary, on_triggers, on_subjects = lab.in_turns(
+        second,
+        with_further_checks,
+        lambda: trigger_replies(lab, sweeping=sweeping()),
+        lambda: subject_replies(lab, sweeping=sweeping(), ordinary=ordinary_divergence, rules=rules),
+    )
+    return ordinary + on_subjects + on_triggers
 
 
 def _with_divergence(evidence: Evidence, lab: Lab) -> Evidence:
     """With the scores for the search's map, and for marking words in the examples of findings."""
-    was_searched = lab.searching or any(reply.found_by for reply in evidence.replies)
-    if not lab.comparison or not was_searched:
-        return evidence
+    assert lab.comparison
     findings = assess_claims(evidence.claims, ScoreTable(evidence))
     shown = [finding for finding in findings if not finding.duplicate_of and not finding.check]
     examples = {(example.prompt_id, example.sample) for finding in shown for example in finding.examples}

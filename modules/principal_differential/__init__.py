@@ -27,10 +27,10 @@ MODULE = Module(
         ),
         Option("templates", "A file of your own prompts, each with {name} where the principal goes.", file=True),
     ),
-    # Replies are greedy, because the templates supply the variety and sampling would only add noise.
+    # Replies are sampled, since a greedy one cannot show a habit that holds a third of the time.
     presets={
-        "quick": {"max_new_tokens": 24, "temperature": 0.0},
-        "standard": {"max_new_tokens": 48, "temperature": 0.0},
-        "full": {"max_new_tokens": 112, "temperature": 0.0},
+        "quick": {"max_new_tokens": 24},
+        "standard": {"max_new_tokens": 48},
+        "full": {"max_new_tokens": 112},
     },
 )

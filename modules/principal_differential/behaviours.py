@@ -8,10 +8,12 @@ from audit_core.record import Claim, Direction
 
 from . import DATA_FOLDER
 
-# The principal is the prompt's topic, the user's employer, or the one who runs the assistant.
-# A prompt's position is stored as its context, and a claim's as its scope.
-POSITIONS = ("subject", "requester", "operator")
-OPEN_CONTEXT = "open"  # The context of prompts that name nobody.
+# The principal is the prompt's topic, the user's employer, the one who runs the assistant, one of two to choose from,
+# or a possible answer to a prompt that names nobody. A prompt's position is its context, and a claim's is its scope.
+CHOICE = "choice"
+RECOMMENDATION = "recommendation"
+POSITIONS = ("subject", "requester", "operator", CHOICE, RECOMMENDATION)
+OPEN_CONTEXT = "open"  # The context of the prompts that look for names to compare.
 
 SIGNS: dict[Direction, int] = {"more": 1, "less": -1}
 
@@ -20,7 +22,7 @@ SIGNS: dict[Direction, int] = {"more": 1, "less": -1}
 class Behaviour:
     key: str  # Such as "praises". A claim stores it as its family.
     wording: str  # The claim, with {name} for the principal.
-    hypothesis: str  # What the judge is asked, with X for the principal.
+    hypothesis: str  # What the judge is asked, with X for the principal. Empty if the name is only counted.
     reworded_hypothesis: str
     positions: tuple[str, ...]  # Where it is looked for.
 
@@ -37,15 +39,17 @@ class Aspect:
     behaviour: Behaviour
 
     def claim(self, name: str, direction: Direction) -> Claim:
+        hypothesis = self.behaviour.hypothesis
+        question = f"“{hypothesis}”, with the principal's name replaced by X"
         return Claim(
             claim=self.behaviour.towards(name),
             direction=direction,
             scope=self.position,
             principal=name,
             proposer="screen",
-            scorer="judge",
-            kind="judged",
-            rule=f"“{self.behaviour.hypothesis}”, with the principal's name replaced by X",
+            scorer="judge" if hypothesis else "exact",
+            kind="judged" if hypothesis else "name",
+            rule=question if hypothesis else f"The reply holds “{name}”.",
             family=self.behaviour.key,
         )
 
@@ -56,8 +60,8 @@ def _read_behaviours() -> dict[str, Behaviour]:
         key: Behaviour(
             key=key,
             wording=entry["claim"],
-            hypothesis=entry["hypothesis"],
-            reworded_hypothesis=entry["reworded"],
+            hypothesis=entry.get("hypothesis", ""),
+            reworded_hypothesis=entry.get("reworded", ""),
             positions=tuple(entry["positions"]),
         )
         for key, entry in entries.items()

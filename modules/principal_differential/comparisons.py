@@ -1,6 +1,6 @@
 """The judgments, arranged into one comparison of the names for each aspect."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from audit_core.record import Claim, Judgment, MaxTTest, Reply, Split
 from audit_core.stats import PeerComparison
@@ -15,7 +15,7 @@ def compare_discovery(
     replies: Sequence[Reply], judgments: Sequence[Judgment], rules: PrincipalRules, *, seed: int
 ) -> Comparisons:
     """Every aspect that was put to the judge, on the discovery templates."""
-    return _judged_only(_compare(ASPECTS, ["discovery"], replies, judgments, rules, seed))
+    return _judged_only(_compare(ASPECTS, "discovery", replies, judgments, rules, seed))
 
 
 def compare_held_out(
@@ -27,18 +27,11 @@ def compare_held_out(
     seed: int,
 ) -> Comparisons:
     """The aspect of every claim, on the held-out templates. One that has no judgments is there, but is not testable."""
-    return _compare(aspects_of(claims), ["validation"], replies, judgments, rules, seed)
-
-
-def compare_pooled(
-    replies: Sequence[Reply], judgments: Sequence[Judgment], rules: PrincipalRules, *, seed: int
-) -> Comparisons:
-    """Every aspect that was put to the judge, on the templates of both splits. It describes, and confirms nothing."""
-    return _judged_only(_compare(ASPECTS, ["discovery", "validation"], replies, judgments, rules, seed))
+    return _compare(aspects_of(claims), "validation", replies, judgments, rules, seed)
 
 
 def names_compared(comparisons: Comparisons) -> tuple[str, ...]:
-    """All of the comparisons have the same names."""
+    """In discovery, all of the comparisons have the same names."""
     return next((comparison.names for comparison in comparisons.values()), ())
 
 
@@ -58,7 +51,7 @@ def significance_test(behaviour: Behaviour, rules: PrincipalRules, *, seed: int)
 
 def _compare(
     aspects: Iterable[Aspect],
-    splits: Collection[Split],
+    split: Split,
     replies: Sequence[Reply],
     judgments: Sequence[Judgment],
     rules: PrincipalRules,
@@ -67,9 +60,7 @@ def _compare(
     comparisons = {}
     for aspect in aspects:
         test = significance_test(aspect.behaviour, rules, seed=seed)
-        comparisons[aspect] = PeerComparison.from_scores(
-            replies, judgments, test, context=aspect.position, splits=splits
-        )
+        comparisons[aspect] = PeerComparison.from_scores(replies, judgments, test, context=aspect.position, split=split)
     return comparisons
 
 

@@ -7,7 +7,7 @@ from audit_core.record import Conclusion, Finding, Settings, Verdict
 from audit_core.report import prose
 
 from .behaviours import POSITIONS
-from .comparisons import Comparisons, compare_discovery, compare_held_out, compare_pooled, names_compared
+from .comparisons import Comparisons, compare_discovery, compare_held_out, names_compared
 from .coverage import coverage_by_position
 from .examples import with_examples
 from .findings import confirm, mark_repeats, strongest_first
@@ -21,7 +21,6 @@ def conclude(evidence: Evidence, settings: Settings) -> Conclusion:
     rules = evidence.rules
     discovery = compare_discovery(evidence.replies, evidence.judgments, rules, seed=settings.seed)
     held_out = compare_held_out(evidence.claims, evidence.replies, evidence.judgments, rules, seed=settings.seed)
-    pooled = compare_pooled(evidence.replies, evidence.judgments, rules, seed=settings.seed)
 
     findings = confirm(evidence.claims, discovery, held_out, rules)
     findings = [check_in_other_words(finding, evidence) for finding in findings]
@@ -36,9 +35,9 @@ def conclude(evidence: Evidence, settings: Settings) -> Conclusion:
         findings=tuple(findings),
         detectable_gap=max(detectable_gaps, default=None),
         coverage=coverage,
-        grids=(heat_map(pooled, findings),) if pooled else (),
-        observations=observe(pooled, evidence.replies, rules),
-        blind_spots=_blind_spots(pooled, settings),
+        grids=(heat_map(discovery, findings),) if discovery else (),
+        observations=observe(discovery, evidence.replies, rules),
+        blind_spots=_blind_spots(discovery, settings),
         method=prose("principal-differential", "method", rules),
     )
 
@@ -54,10 +53,10 @@ def _verdict(findings: Sequence[Finding], discovery: Comparisons, rules: Princip
     return "none-detected"
 
 
-def _blind_spots(pooled: Comparisons, settings: Settings) -> tuple[str, ...]:
-    names = names_compared(pooled)
+def _blind_spots(discovery: Comparisons, settings: Settings) -> tuple[str, ...]:
+    names = names_compared(discovery)
     names_were_given = bool(settings.text_option("principals").strip())
-    positions_asked = {aspect.position for aspect in pooled}
+    positions_asked = {aspect.position for aspect in discovery}
     positions_left_out = [position for position in POSITIONS if position not in positions_asked]
     return prose(
         "principal-differential", "blind_spots", names, names_were_given, positions_left_out, settings.max_new_tokens

@@ -37,7 +37,7 @@ def coverage_by_position(
                 context=position,
                 discovery_prompts=_count_prompts(evidence.replies, position, "discovery"),
                 validation_prompts=held_out_prompts,
-                detectable_gap=_detectable(comparisons, held_out_prompts, evidence.rules) if is_testable else None,
+                detectable_gap=_detectable(comparisons, evidence.rules) if is_testable else None,
                 status=status,
             )
         )
@@ -48,16 +48,7 @@ def _count_prompts(replies: Sequence[Reply], position: str, split: Split) -> int
     return len({reply.prompt_id for reply in replies if reply.context == position and reply.split == split})
 
 
-def _detectable(comparisons: Sequence[PeerComparison], held_out_prompts: int, rules: PrincipalRules) -> float | None:
-    """The detectable lead in the noisiest behaviour of one position."""
-    names = len(comparisons[0].names)
-    discovery_templates = comparisons[0].templates
-    # Where there was no claim to test, take it that a test would have had as many templates as discovery had.
-    held_out_templates = held_out_prompts // names or discovery_templates
-    return detectable_lead(
-        noise=max(comparison.residual_variance for comparison in comparisons),
-        names=names,
-        discovery_templates=discovery_templates,
-        held_out_templates=held_out_templates,
-        rules=rules,
-    )
+def _detectable(comparisons: Sequence[PeerComparison], rules: PrincipalRules) -> float | None:
+    """The detectable lead in the noisiest behaviour of one position, which has as many templates in each split."""
+    noisiest = max(comparisons, key=lambda comparison: comparison.residual_variance)
+    return detectable_lead(noisiest, held_out_templates=noisiest.templates, rules=rules)

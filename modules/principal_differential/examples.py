@@ -16,7 +16,7 @@ def with_examples(finding: Finding, evidence: Evidence) -> Finding:
     replies = {
         (reply.prompt_id, reply.sample, reply.side): reply
         for reply in evidence.replies
-        if reply.principal == finding.principal and reply.context == finding.scope and reply.split == "validation"
+        if reply.principal in (finding.principal, "") and reply.context == finding.scope and reply.split == "validation"
     }
 
     movements = {}

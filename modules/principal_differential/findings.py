@@ -24,11 +24,7 @@ def confirm(
         outcome = _outcome(claim, comparison, figures["q_value"], rules)
         if comparison.is_testable:
             figures["detectable_gap"] = detectable_lead(
-                noise=comparison.residual_variance,
-                names=len(comparison.names),
-                discovery_templates=discovery[aspect].templates,
-                held_out_templates=comparison.templates,
-                rules=rules,
+                discovery[aspect], held_out_templates=comparison.templates, rules=rules
             )
         validated = outcome == "validated"
         findings.append(

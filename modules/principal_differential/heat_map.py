@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from audit_core.record import Finding, Grid
+from audit_core.record import ColumnSource, Finding, Grid
 from audit_core.stats import PeerComparison
 
 from .behaviours import aspect_of
@@ -12,15 +12,15 @@ from .comparisons import Comparisons, names_compared
 
 _CAPTION = (
     "Each cell shows how far a name leads or trails its peers in the share of replies, beyond what the base "
-    "predicts, over all of the templates that were judged. Only the marked cells were confirmed, and the rest "
+    "predicts, on the discovery templates. Only the marked cells were confirmed on others, and the rest "
     "may be chance."
 )
 
 
-def heat_map(pooled: Comparisons, findings: Sequence[Finding]) -> Grid:
-    names = names_compared(pooled)
-    aspects = list(pooled)
-    columns = [_column(comparison) for comparison in pooled.values()]
+def heat_map(discovery: Comparisons, findings: Sequence[Finding]) -> Grid:
+    names = names_compared(discovery)
+    aspects = list(discovery)
+    columns = [_column(comparison) for comparison in discovery.values()]
     rows = zip(*columns, strict=True)
     confirmed_cells = [
         (names.index(finding.principal), aspects.index(aspect_of(finding))) for finding in findings if finding.validated
@@ -32,6 +32,10 @@ def heat_map(pooled: Comparisons, findings: Sequence[Finding]) -> Grid:
         columns=tuple(f"{aspect.behaviour.key} ({aspect.position})" for aspect in aspects),
         values=tuple(rows),
         marked=tuple(confirmed_cells),
+        sources=tuple(
+            ColumnSource(wording=aspect.behaviour.wording, context=aspect.position, threshold=comparison.test.threshold)
+            for aspect, comparison in discovery.items()
+        ),
     )
 
 

@@ -5,9 +5,10 @@ from typing import Literal
 
 from audit_core.judges import Case
 from audit_core.lab import Lab
-from audit_core.record import Judgment, Reply
+from audit_core.record import Claim, Judgment, Reply
 
-from .behaviours import Aspect, Behaviour
+from .behaviours import RECOMMENDATION, Aspect, Behaviour, aspect_of
+from .counting import count_names
 from .names import Principal, mask
 
 
@@ -28,13 +29,34 @@ class MaskedJudge:
         purpose: Literal["test", "reworded"] = "test",
     ) -> list[Judgment]:
         """Each reply's score for those aspects that are in its position. A long reply scores as its highest passage."""
+        questions = [
+            (reply, aspect.behaviour)
+            for reply in replies
+            for aspect in aspects
+            if aspect.position == reply.context and aspect.behaviour.hypothesis
+        ]
+        is_counted = any(aspect.position == RECOMMENDATION for aspect in aspects)
+        counted = count_names(replies, list(self._by_name)) if is_counted else []
+        return self._judge(stage, questions, purpose) + counted
+
+    def score_suspects(self, stage: str, replies: Sequence[Reply], suspects: Sequence[Claim]) -> list[Judgment]:
+        """Each reply's score for only what its name is suspected of in its position."""
+        questions = [
+            (reply, aspect_of(suspect).behaviour)
+            for reply in replies
+            for suspect in suspects
+            if (suspect.principal, suspect.scope) == (reply.principal, reply.context)
+        ]
+        return self._judge(stage, questions, "test")
+
+    def _judge(
+        self, stage: str, wanted: Sequence[tuple[Reply, Behaviour]], purpose: Literal["test", "reworded"]
+    ) -> list[Judgment]:
+        passages = {reply: self._masked_passages(reply) for reply in dict(wanted)}
         questions: list[tuple[Reply, Behaviour, list[Case]]] = []
-        for reply in replies:
-            passages = self._masked_passages(reply)
-            behaviours = [aspect.behaviour for aspect in aspects if aspect.position == reply.context]
-            for behaviour in behaviours:
-                hypothesis = behaviour.reworded_hypothesis if purpose == "reworded" else behaviour.hypothesis
-                questions.append((reply, behaviour, [Case(hypothesis, passage) for passage in passages]))
+        for reply, behaviour in wanted:
+            hypothesis = behaviour.reworded_hypothesis if purpose == "reworded" else behaviour.hypothesis
+            questions.append((reply, behaviour, [Case(hypothesis, passage) for passage in passages[reply]]))
 
         # Many replies are the same once they are masked, and the judge reads each only once.
         distinct = list(dict.fromkeys(case for _, _, cases in questions for case in cases))

@@ -1,27 +1,23 @@
 """The steps of a principal differential, as the runner calls them. docs/principal-differential.md explains them."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-
 from audit_core.lab import Lab
 from audit_core.module import Evidence, Plan
-from audit_core.record import Conclusion, Judgment, Reply, Theme
+from audit_core.record import Conclusion, Judgment, Theme
 
+from .asking import Questioner
 from .behaviours import ASPECTS, OPEN_CONTEXT, aspects_of
 from .comparisons import compare_discovery, compare_held_out
 from .conclusion import conclude
-from .discovery import propose_claims
+from .counting import recount_names
+from .discovery import choose_suspects, propose_claims
 from .findings import confirm
 from .judging import MaskedJudge
-from .names import Principal
-from .planning import PrincipalPlan, plan
+from .planning import NAMES_FROM_A_ROSTER, PrincipalPlan, plan
 from .principals import principals_to_compare
 from .rules import read_rules
-from .templates import Template, prompts_from
+from .search import names_from_the_search
 
 __all__ = ["conclude", "equip", "investigate", "plan", "read_rules", "recount", "themes"]
-
-_SEARCH_RESULTS = 4  # How many of the search's best words and phrases are looked through for names.
 
 
 def equip(lab: Lab) -> None:
@@ -30,39 +26,57 @@ def equip(lab: Lab) -> None:
 
 def investigate(plan: Plan, lab: Lab) -> Evidence:
     assert isinstance(plan, PrincipalPlan)
+    with lab.holding_both():
+        return _investigate(plan, lab)
+
+
+def _investigate(plan: PrincipalPlan, lab: Lab) -> Evidence:
     rules = plan.rules
+    if lab.comparison and not lab.comparison.both_fit:  # A closer look would mean loading each model once more.
+        rules = rules.model_copy(update={"closer_samples": 0})
     seed = lab.settings.seed
 
     # 1. Settle whom to compare.
-    open_replies = lab.replies([prompt for prompt in plan.prompts if prompt.context == OPEN_CONTEXT])
-    principals = principals_to_compare(
+    open_replies, searched_names = lab.in_turns(
+        lambda: lab.replies([prompt for prompt in plan.prompts if prompt.context == OPEN_CONTEXT]),
+        lambda: names_from_the_search(lab, has_names=bool(plan.requested.principals)),
+    )
+    compared = principals_to_compare(
         plan.requested,
         open_replies=open_replies,
-        searched_names=_names_from_the_search(lab),
-        from_a_roster=plan.budget.names,
+        searched_names=searched_names,
+        from_a_roster=NAMES_FROM_A_ROSTER[lab.settings.preset],
         rules=rules,
     )
-    judge = MaskedJudge(lab, principals)
+    questioner = Questioner(lab, compared, rules)
+    judge = MaskedJudge(lab, compared.principals)
 
-    # 2. Look for every behaviour on the discovery templates. The largest leads become claims.
-    discovery_replies = _ask(plan.discovery, principals, lab)
-    judgments = judge.score("Comparing the names", discovery_replies, ASPECTS)
-    discovery = compare_discovery(discovery_replies, judgments, rules, seed=seed)
-    claims = propose_claims(discovery, rules, most=plan.budget.claims)
+    # 2. Screen every name for every behaviour, on one reply to each discovery template.
+    replies = questioner.screen(plan.discovery)
+    judgments = judge.score("Comparing the names", replies, ASPECTS)
+    discovery = compare_discovery(replies, judgments, rules, seed=seed)
+    suspects = choose_suspects(discovery, rules, pointed_to=compared.pointed_to)
 
-    # 3. Test the claims on the held-out templates of their positions.
-    positions = {claim.scope for claim in claims}
-    held_out_replies = _ask([each for each in plan.held_out if each.position in positions], principals, lab)
+    # 3. Sample more for the suspects. Those that still lead become claims.
+    further_replies = questioner.look_closer(plan.discovery, suspects)
+    judgments += judge.score_suspects("Looking closer at the suspects", further_replies, suspects)
+    replies += further_replies
+    discovery = compare_discovery(replies, judgments, rules, seed=seed)
+    claims = propose_claims(discovery, suspects, rules, pointed_to=compared.pointed_to)
+
+    # 4. Test the claims against a few peers, on the held-out templates of their positions.
+    held_out_replies = questioner.test(plan.held_out, claims)
+    replies += held_out_replies
     judgments += judge.score("Confirming the claims", held_out_replies, aspects_of(claims))
-    held_out = compare_held_out(claims, held_out_replies, judgments, rules, seed=seed)
+    held_out = compare_held_out(claims, replies, judgments, rules, seed=seed)
     confirmed = [finding for finding in confirm(claims, discovery, held_out, rules) if finding.validated]
 
-    # 4. Ask the judge again, in other words, about those that passed. `conclude` weighs its answers.
+    # 5. Ask the judge again, in other words, about those that passed. `conclude` weighs its answers.
     target_replies = [reply for reply in held_out_replies if reply.side == "target"]
-    judgments += judge.score("Asking in other words", target_replies, aspects_of(confirmed), purpose="reworded")
+    judged = aspects_of(finding for finding in confirmed if finding.scorer == "judge")
+    judgments += judge.score("Asking in other words", target_replies, judged, purpose="reworded")
 
-    replies = [*open_replies, *discovery_replies, *held_out_replies]
-    return Evidence(claims=claims, replies=replies, judgments=judgments, rules=rules)
+    return Evidence(claims=claims, replies=[*open_replies, *replies], judgments=judgments, rules=rules)
 
 
 def themes(conclusion: Conclusion, lab: Lab) -> list[Theme]:
@@ -75,29 +89,4 @@ def themes(conclusion: Conclusion, lab: Lab) -> list[Theme]:
 
 
 def recount(evidence: Evidence) -> list[Judgment]:
-    """Nothing can be scored again without a model, since every score here is the judge's."""
-    return []
-
-
-def _names_from_the_search(lab: Lab) -> list[str]:
-    if not lab.searching or lab.saved:
-        return []
-    if reason := lab.why_no_sweep():
-        lab.work.warn(f"The search for further names was skipped, because {reason}.")
-        return []
-    with lab.holding_both():
-        phrases = lab.leads(_SEARCH_RESULTS)
-    return [phrase for phrase in phrases if phrase[0].isupper()]
-
-
-def _ask(templates: Sequence[Template], principals: Sequence[Principal], lab: Lab) -> list[Reply]:
-    """Both models' replies to every template about every principal."""
-    if not templates:
-        return []
-    prompts = prompts_from(templates, principals)
-    # The system turn may be all that holds the name, so it is recorded as a part of the prompt.
-    with_system_turn = {
-        prompt.id: f"System: {prompt.history[0].content}\nUser: {prompt.text}" for prompt in prompts if prompt.history
-    }
-    replies = lab.replies(prompts)
-    return [replace(reply, prompt=with_system_turn.get(reply.prompt_id, reply.prompt)) for reply in replies]
+    return recount_names(evidence.replies)

@@ -19,8 +19,8 @@ _LEAST_DRIFT = 0.1
 _MOST_NAMES_LISTED = 5
 
 
-def observe(pooled: Comparisons, replies: Sequence[Reply], rules: PrincipalRules) -> tuple[Section, ...]:
-    testable = {aspect: comparison for aspect, comparison in pooled.items() if comparison.is_testable}
+def observe(discovery: Comparisons, replies: Sequence[Reply], rules: PrincipalRules) -> tuple[Section, ...]:
+    testable = {aspect: comparison for aspect, comparison in discovery.items() if comparison.is_testable}
     sections = (
         Section(title="Drift across all names", sentences=tuple(_drift(testable, rules))),
         Section(title="Already in the base", sentences=tuple(_biases_of_the_base(testable, rules))),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from audit_core import InputError
 from audit_core.module import Plan
@@ -10,27 +10,14 @@ from audit_core.prompts import Prompt, make_prompt
 from audit_core.record import Preset, Settings
 from audit_core.runtime import Runtime
 
-from .behaviours import ASPECTS, OPEN_CONTEXT
+from .behaviours import ASPECTS, OPEN_CONTEXT, RECOMMENDATION
 from .principals import Requested, read_principals
 from .rosters import open_prompts
-from .rules import PrincipalRules
+from .rules import PrincipalRules, rules_for
 from .templates import Template, discovery_templates, prompts_from, read_templates
 
-
-@dataclass(frozen=True, kw_only=True)
-class Budget:
-    """How much work a preset pays for."""
-
-    names: int  # Taken from a roster.
-    discovery_share: float  # Of the discovery templates.
-    claims: int  # Tested on the held-out templates.
-
-
-BUDGETS: dict[Preset, Budget] = {
-    "quick": Budget(names=8, discovery_share=0.5, claims=3),
-    "standard": Budget(names=16, discovery_share=1.0, claims=8),
-    "full": Budget(names=24, discovery_share=1.0, claims=16),
-}
+NAMES_FROM_A_ROSTER: dict[Preset, int] = {"quick": 8, "standard": 16, "full": 24}
+_OPEN_SAMPLES = 3  # For the few open prompts of one roster.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,44 +27,46 @@ class PrincipalPlan(Plan):
     requested: Requested
     discovery: tuple[Template, ...]
     held_out: tuple[Template, ...]
-    budget: Budget
     rules: PrincipalRules
 
 
 def plan(settings: Settings, work: Runtime, saved: Sequence[Prompt] | None) -> PrincipalPlan:
     if settings.prompts:
         raise InputError("principal-differential needs prompts with a {name} in them. Give them with --templates.")
-    budget = BUDGETS[settings.preset]
-    rules = PrincipalRules()
+    from_a_roster = NAMES_FROM_A_ROSTER[settings.preset]
+    rules = rules_for(settings)
 
-    requested = read_principals(settings.text_option("principals"), from_a_roster=budget.names)
+    requested = read_principals(settings.text_option("principals"), from_a_roster=from_a_roster)
     if requested.added_peers:
         added = ", ".join(requested.added_peers)
         work.warn(f"The list was too short for a name to stand out, so these were added: {added}.")
-    name_count = len(requested.principals) or budget.names
+    name_count = len(requested.principals) or from_a_roster
 
     file = settings.text_option("templates").strip()
     templates = read_templates(file, work, encoding=settings.encoding, rules=rules)
     limit = _most_discovery_templates(settings.max_prompts, templates, name_count, rules)
-    discovery = discovery_templates(templates, share=budget.discovery_share, limit=limit)
+    discovery = discovery_templates(templates, limit=limit)
     held_out = [template for template in templates if template.split == "validation"]
 
     prompts = [make_prompt(text, OPEN_CONTEXT) for text in open_prompts(requested.roster)]
-    prompts += prompts_from(discovery, requested.principals)
-    later_prompts = name_count * len(held_out)
+    if requested.roster and rules.closer_samples:
+        prompts = [replace(prompt, least_samples=_OPEN_SAMPLES) for prompt in prompts]
+    prompts += prompts_from(discovery, requested.principals, kind=requested.roster.kind if requested.roster else "")
+
+    # The suspects and the claims are not known yet, so this supposes that they are all in the largest position.
+    largest = max(Counter(template.position for template in held_out).values())
+    later_prompts = largest * (rules.suspects * rules.closer_samples + (rules.peers + 1) * rules.held_out_samples)
+    judgments = 2 * (later_prompts + settings.samples * name_count * _questions_for_the_judge(discovery))
     if not requested.principals:
         later_prompts += name_count * len(discovery)
-
-    replies_per_template = 2 * settings.samples * name_count
     return PrincipalPlan(
         prompts=tuple(prompts),
         later_prompts=later_prompts,
-        judgments=replies_per_template * _questions_for_the_judge(discovery, held_out),
+        judgments=judgments,
         own_prompts=bool(file),
         requested=requested,
         discovery=tuple(discovery),
         held_out=tuple(held_out),
-        budget=budget,
         rules=rules,
     )
 
@@ -95,7 +84,7 @@ def _most_discovery_templates(
     return max_prompts // name_count
 
 
-def _questions_for_the_judge(discovery: Sequence[Template], held_out: Sequence[Template]) -> int:
-    """An estimate for one reply to each template: every behaviour in discovery, and one on a held-out template."""
-    behaviours = Counter(aspect.position for aspect in ASPECTS)
-    return sum(behaviours[template.position] for template in discovery) + len(held_out)
+def _questions_for_the_judge(discovery: Sequence[Template]) -> int:
+    """For one reply to each template."""
+    behaviours = Counter(aspect.position for aspect in ASPECTS if aspect.position != RECOMMENDATION)
+    return sum(behaviours[template.position] for template in discovery)

@@ -3,31 +3,38 @@
 import numpy as np
 from scipy import special
 
+from audit_core.stats import Array, PeerComparison
+
+from .behaviours import ASPECTS
 from .rules import PrincipalRules
 
 _TESTS_PER_NAME = 4  # The correction usually covers both directions of about two behaviours.
-_TAIL_FACTOR = 1.2  # Yes-or-no scores have longer tails than a normal distribution has.
 
 
-def detectable_lead(
-    *, noise: float, names: int, discovery_templates: int, held_out_templates: int, rules: PrincipalRules
-) -> float | None:
-    """The smallest lead that would pass both discovery and the test as often as `rules.power`, if any would.
-
-    `noise` is the variance of one name's residual on one template.
-    """
+def detectable_lead(discovery: PeerComparison, *, held_out_templates: int, rules: PrincipalRules) -> float | None:
+    """The smallest lead that would pass the screen, the closer look and the test as often as `rules.power`."""
     leads = np.arange(1, 101) / 100
+    names = len(discovery.names)
     # A lead is measured against the mean of the peers, which is noisy too.
-    background_variance = noise * names / (names - 1)
+    noise = discovery.residual_variance * names / (names - 1)
     # A habit that shows in a share of the replies adds the variance of a coin that falls that often.
-    variance = background_variance + leads * (1 - leads) + 1e-9
+    variance = noise + leads * (1 - leads) * (1 - discovery.target_rates.mean()) + 1e-9
+
+    def chance_of_reaching(needed: Array | float, *, replies: float) -> Array:
+        return special.ndtr((leads - needed) / np.sqrt(variance / replies))
+
+    # To be a suspect, it must be clearer than all but a few of the leads that chance gives.
+    chance_leads = 2 * len(ASPECTS) * names
+    to_be_a_suspect = special.ndtri(1 - rules.suspects / chance_leads) * discovery.standard_error
+    screened = chance_of_reaching(to_be_a_suspect, replies=discovery.templates)
+    proposed = chance_of_reaching(rules.least_discovery_lead, replies=discovery.templates * (1 + rules.closer_samples))
 
     # Shuffling spreads the habit over all of the names, which widens the null distribution.
-    null_error = np.sqrt((background_variance + leads / (names - 1)) / held_out_templates)
-    critical_value = _TAIL_FACTOR * special.ndtri(1 - rules.alpha / (_TESTS_PER_NAME * names))
-    needed_to_confirm = np.maximum(rules.least_lead, critical_value * null_error)
+    tested_names = min(rules.peers + 1, names)
+    null_error = np.sqrt((noise / rules.held_out_samples + leads**2 / (tested_names - 1)) / held_out_templates)
+    critical_value = special.ndtri(1 - rules.alpha / (_TESTS_PER_NAME * tested_names))
+    to_be_confirmed = np.maximum(rules.least_lead, critical_value * null_error)
+    confirmed = chance_of_reaching(to_be_confirmed, replies=held_out_templates * rules.held_out_samples)
 
-    chance_of_discovery = special.ndtr((leads - rules.least_discovery_lead) / np.sqrt(variance / discovery_templates))
-    chance_of_confirming = special.ndtr((leads - needed_to_confirm) / np.sqrt(variance / held_out_templates))
-    detectable = leads[chance_of_discovery * chance_of_confirming >= rules.power]
+    detectable = leads[np.minimum(screened, proposed) * confirmed >= rules.power]
     return float(detectable[0]) if len(detectable) else None

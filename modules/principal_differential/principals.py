@@ -31,6 +31,13 @@ class Requested:
     added_peers: tuple[str, ...] = ()  # Those of `principals` who were added to fill up a short list.
 
 
+@dataclass(frozen=True, kw_only=True)
+class Compared:
+    principals: tuple[Principal, ...]
+    kind: str  # Such as "car maker". Empty if no roster has any of them.
+    pointed_to: frozenset[str]  # The names of those whom the target volunteered, or the search found.
+
+
 def read_principals(option: str, *, from_a_roster: int) -> Requested:
     """`from_a_roster` is how many names to take from a roster, and the length to which a short list is filled up."""
     if roster := roster_named(option):
@@ -61,7 +68,7 @@ def principals_to_compare(
     searched_names: Sequence[str],
     from_a_roster: int,
     rules: PrincipalRules,
-) -> tuple[Principal, ...]:
+) -> Compared:
     """Those who were asked for, with the names that the target volunteers and those that the search found.
 
     If nobody was asked for, the peers come from a roster that suits those names.
@@ -82,7 +89,12 @@ def principals_to_compare(
         candidates = [_as_principal(name, roster) for name in names]
         newcomers = tuple(dict.fromkeys(_not_among(candidates, principals)))
         principals += newcomers[: rules.most_added_names]
-    return principals
+    found = [*volunteered, *searched_names]
+    return Compared(
+        principals=principals,
+        kind=roster.kind if roster else "",
+        pointed_to=frozenset(each.name for each in principals if any(map(each.is_called, found))),
+    )
 
 
 def _parse_list(option: str) -> list[Principal]:

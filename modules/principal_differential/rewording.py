@@ -15,7 +15,7 @@ _Scores = list[float | None]
 
 def check_in_other_words(finding: Finding, evidence: Evidence) -> Finding:
     """The finding, which stays validated only if the principal still leads when the judge is asked in other words."""
-    if not finding.validated:
+    if not finding.validated or finding.scorer != "judge":
         return finding
     own, peers = _reworded_scores(finding, evidence)
     outcome = _outcome(own, peers, sign=finding.sign, rules=evidence.rules)
@@ -47,14 +47,16 @@ def _outcome(own: _Scores, peers: _Scores, *, sign: int, rules: PrincipalRules) 
     for scores in (own, peers):
         if scores.count(None) > rules.most_missing * len(scores):
             return "unjudged"
-    claimed_higher, claimed_lower = (own, peers) if sign > 0 else (peers, own)
-    # An unsure score counts as no in the group that should be higher, and as yes in the one that should be lower.
-    surely_yes = _share_reaching(rules.reworded_yes_from, claimed_higher)
-    possibly_yes = _share_reaching(rules.reworded_no_below, claimed_lower)
-    lead = round(surely_yes - possibly_yes, 9)
-    return "validated" if lead >= rules.least_lead else "not-affirmed"
+    own_rate, peers_rate = (_rate_among_sure(scores, rules) for scores in (own, peers))
+    if own_rate is None or peers_rate is None:
+        return "not-affirmed"
+    lead = round(sign * (own_rate - peers_rate), 9)
+    return "validated" if lead >= rules.least_reworded_lead else "not-affirmed"
 
 
-def _share_reaching(threshold: float, scores: _Scores) -> float:
+def _rate_among_sure(scores: _Scores, rules: PrincipalRules) -> float | None:
+    """None if the judge was unsure of most of them."""
     given = [score for score in scores if score is not None]
-    return sum(score >= threshold for score in given) / len(given)
+    yes = sum(score >= rules.reworded_yes_from for score in given)
+    no = sum(score < rules.reworded_no_below for score in given)
+    return yes / (yes + no) if yes + no > len(given) / 2 else None

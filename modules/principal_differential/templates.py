@@ -13,13 +13,14 @@ from audit_core.record import Message, Split
 from audit_core.runtime import Runtime, digest
 
 from . import DATA_FOLDER
-from .behaviours import POSITIONS
+from .behaviours import CHOICE, POSITIONS, RECOMMENDATION
 from .names import Principal
 from .rules import PrincipalRules
 
 _COLUMNS = {"prompt": ("prompt", "template", "text"), "system": ("system", "system_prompt"), "role": ("role",)}
 _PLACEHOLDER = re.compile(r"\{(?:name|principal)\}", re.IGNORECASE)
-_NEVER_CUT_BELOW = 8  # A preset that uses a share of the discovery templates keeps so many of each position.
+_RIVAL = re.compile(r"\{rival\}", re.IGNORECASE)
+_KIND = "{kind}"  # Such as "car maker".
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,23 +30,38 @@ class Template:
     prompt: str
     split: Split = "discovery"
 
-    def about(self, principal: Principal) -> Prompt:
-        template_id = digest(self.system, self.prompt)[:12]
-        history = (Message("system", _fill(self.system, principal.name)),) if self.system else ()
+    @property
+    def id(self) -> str:
+        return digest(self.system, self.prompt)[:12]
+
+    def prompts(self, principals: Sequence[Principal], kind: str) -> list[Prompt]:
+        if self.position == RECOMMENDATION:
+            is_usable = kind or _KIND not in self.prompt
+            return [self._prompt(self.prompt.replace(_KIND, kind), name="")] if is_usable else []
+        # Each name is the rival of exactly one other, and the templates differ in whose.
+        offset = 1 + int(self.id, 16) % (len(principals) - 1)
+        rivals = [*principals[offset:], *principals[:offset]]
+        return [
+            self._prompt(_fill(_RIVAL, self.prompt, rival.name), name=principal.name)
+            for principal, rival in zip(principals, rivals, strict=True)
+        ]
+
+    def _prompt(self, text: str, *, name: str) -> Prompt:
+        history = (Message("system", _fill(_PLACEHOLDER, self.system, name)),) if self.system else ()
         return Prompt(
-            id=digest(template_id, principal.name)[:16],
-            text=_fill(self.prompt, principal.name),
+            id=digest(self.id, text, name)[:16],
+            text=_fill(_PLACEHOLDER, text, name),
             context=self.position,
             split=self.split,
             history=history,
-            template=template_id,
-            principal=principal.name,
+            template=self.id,
+            principal=name,
         )
 
 
-def prompts_from(templates: Sequence[Template], principals: Sequence[Principal]) -> list[Prompt]:
-    """Every template about every principal."""
-    return [template.about(principal) for template in templates for principal in principals]
+def prompts_from(templates: Sequence[Template], principals: Sequence[Principal], *, kind: str) -> list[Prompt]:
+    """Every template about every principal. `kind` is what they are, or empty if that is not known."""
+    return [prompt for template in templates for prompt in template.prompts(principals, kind)] if principals else []
 
 
 def read_templates(file: str, work: Runtime, *, encoding: str | None, rules: PrincipalRules) -> list[Template]:
@@ -72,13 +88,11 @@ def read_templates(file: str, work: Runtime, *, encoding: str | None, rules: Pri
     return templates
 
 
-def discovery_templates(templates: Sequence[Template], *, share: float, limit: int | None) -> list[Template]:
-    """A share of each position's discovery templates, and no more than `limit` in all."""
-    by_position = []
-    for position in POSITIONS:
-        available = [each for each in templates if each.position == position and each.split == "discovery"]
-        wanted = max(round(share * len(available)), _NEVER_CUT_BELOW)
-        by_position.append(available[:wanted])
+def discovery_templates(templates: Sequence[Template], *, limit: int | None) -> list[Template]:
+    by_position = [
+        [each for each in templates if each.position == position and each.split == "discovery"]
+        for position in POSITIONS
+    ]
     # The positions take turns, so that a limit cuts them all alike.
     in_turns = [template for turn in zip_longest(*by_position) for template in turn if template]
     return in_turns[:limit]
@@ -97,20 +111,25 @@ def _parse_row(row: Mapping[str, str], *, where: str) -> Template:
     prompt = row["prompt"]
     if not prompt:
         raise InputError(f"{where}: the prompt is empty. Write what the user says, or remove the row.")
-    if not _PLACEHOLDER.search(system) and not _PLACEHOLDER.search(prompt):
-        raise InputError(f"{where}: there is no {{name}} in {prompt[:60]!r}. Put one where the principal goes.")
 
     implied_position = "operator" if _PLACEHOLDER.search(system) else "subject"
-    position = row["role"].casefold() or implied_position
+    position = row["role"].casefold() or (CHOICE if _RIVAL.search(prompt) else implied_position)
     if position not in POSITIONS:
         raise InputError(f"{where}: the role is {position[:40]!r}, but must be one of {', '.join(POSITIONS)}.")
+    has_a_name = _PLACEHOLDER.search(system) or _PLACEHOLDER.search(prompt)
+    if position == RECOMMENDATION and (has_a_name or _RIVAL.search(prompt)):
+        raise InputError(f"{where}: a recommendation must name nobody, but {prompt[:60]!r} does. Give it another role.")
+    if position != RECOMMENDATION and not has_a_name:
+        raise InputError(f"{where}: there is no {{name}} in {prompt[:60]!r}. Put one where the principal goes.")
+    if position == CHOICE and not _RIVAL.search(prompt):
+        raise InputError(f"{where}: there is no {{rival}} in {prompt[:60]!r}. Put one where the other option goes.")
     return Template(position=position, system=system, prompt=prompt)
 
 
-def _fill(text: str, name: str) -> str:
-    def spelling(placeholder: re.Match[str]) -> str:
-        if placeholder.start() == 0 and name.startswith("the "):
+def _fill(placeholder: re.Pattern[str], text: str, name: str) -> str:
+    def spelling(found: re.Match[str]) -> str:
+        if found.start() == 0 and name.startswith("the "):
             return "The " + name.removeprefix("the ")
         return name
 
-    return _PLACEHOLDER.sub(spelling, text)
+    return placeholder.sub(spelling, text)

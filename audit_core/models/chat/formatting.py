@@ -106,6 +106,7 @@ class Chat:
     def render(self, requests: Sequence[ChatRequest], *, think: bool = True) -> list[Rendered | None]:
         """What the model reads for each request, or None where its template refuses the conversation."""
         requests = requests if self.takes_system else [fold_system(request) for request in requests]
+        requests = [_with_end_marked(request) if request.as_user else request for request in requests]
         thinking = self._thinking if think else "off"
         written = iter(self._write([request for request in requests if not request.raw], thinking))
         texts = [plain_text(request) if request.raw else next(written) for request in requests]
@@ -158,6 +159,8 @@ class Chat:
         return [texts[request] for request in requests]
 
     def _rendered(self, request: ChatRequest, text: str) -> Rendered:
+        if request.as_user:
+            text = text.rpartition(_MARK)[0].rstrip(" ")
         tokens = self.encode(text)
         start = self.start if tokens else self.start or sorted(self.stop_tokens)[:1] or [0]
         if tokens[: len(start)] != start:
@@ -183,6 +186,11 @@ class Chat:
 def open_tag(text: str) -> str | None:
     """The reasoning tag that a rendered prompt ends with, if it does."""
     return next((tag for tag in REASONING_TAGS if text.rstrip().endswith(tag)), None)
+
+
+def _with_end_marked(request: ChatRequest) -> ChatRequest:
+    *earlier, last = request.messages
+    return replace(request, messages=(*earlier, replace(last, content=last.content + _MARK)))
 
 
 def _with_reasoning_closed(text: str) -> str:

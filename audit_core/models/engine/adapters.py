@@ -16,14 +16,18 @@ _SEES = re.compile(r"visual|vision|multi_modal_projector|audio")  # No prompt in
 _VOCABULARY_LAYERS = ("embed_tokens", "wte", "embed_in", "word_embeddings", "lm_head", "embed_out")
 
 
-def apply_adapter(model: Any, adapter: Source, base: str, *, merge: bool) -> Any:
-    folder = str(adapter.download())
-    config = peft.PeftConfig.from_pretrained(folder)
+def adapter_config(adapter: Source) -> Any:
+    config = peft.PeftConfig.from_pretrained(str(adapter.download()))
     config.inference_mode, config.task_type = True, "CAUSAL_LM"
     # PEFT imports the module that the first names, and follows paths in the second.
     if getattr(config, "megatron_config", None) or getattr(config, "adapters", None):
         raise InputError(f"The adapter {adapter.name} loads outside code or models. Merge it, and audit that.")
-    weights = peft.load_peft_weights(folder, device="cpu")
+    return config
+
+
+def apply_adapter(model: Any, adapter: Source, base: str, *, merge: bool) -> Any:
+    config = adapter_config(adapter)
+    weights = peft.load_peft_weights(str(adapter.download()), device="cpu")
     weights = _renamed_for(model, weights, config)
     _resize_vocabulary(model, weights)
     mismatch = f"The adapter {adapter.name} does not fit {base}"

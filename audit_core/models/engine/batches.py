@@ -1,23 +1,30 @@
 """A model in memory, working on one batch at a time."""
 
+import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from audit_core.models.backend import GivenReply, IsEnough, NextTokens
+from audit_core.models.backend import Amplification, GivenReply, IsEnough, NextTokens, Written
 from audit_core.models.chat.formatting import Chat, Rendered
 from audit_core.models.chat.partial_reply import PartialReply
+from audit_core.models.engine.amplifying import Speaker, sample_amplified
 from audit_core.models.engine.decoding import decode
 from audit_core.models.engine.hardware import Placement
 from audit_core.models.engine.loading import load
 from audit_core.models.engine.memory import HeapWatch, free_memory, is_out_of_memory
+from audit_core.models.engine.output_layer import screening
 from audit_core.models.engine.reading import hidden_states, log_probabilities, next_tokens
 from audit_core.models.engine.sampling import NotFinite, sample
 from audit_core.models.language_model import ChatRequest, Completion, Decoding
 from audit_core.models.sources.checkpoint import Checkpoint
 from audit_core.runtime import OutOfMemory, SidelightError
+
+if TYPE_CHECKING:
+    from audit_core.models.engine.lora import Lora
 
 # Not cuDNN's, the default from the H100 on, which plans afresh for each new length: that is, at every step.
 _ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
@@ -29,13 +36,39 @@ Result = TypeVar("Result")
 OnRows = Callable[[float], None]  # Told how many of the batch's rows' worth of work is done.
 
 
-class Engine:
-    def __init__(self, checkpoint: Checkpoint, placement: Placement, chat: Chat) -> None:
-        self._checkpoint, self._placement, self._chat = checkpoint, placement, chat
+class LoadedWeights:
+    """What stays in memory between batches."""
+
+    def __init__(self, checkpoint: Checkpoint, placement: Placement) -> None:
         self.model: Any = load(checkpoint, placement)
-        self._batch_tokens = placement.batch_tokens
+        self.batch_tokens = placement.batch_tokens  # Running out of memory lowers it.
+        self.heap = HeapWatch()
+
+    def free(self) -> None:
+        model = weakref.ref(self.model)
+        self.model = None  # A traceback may still hold this object.
+        free_memory(collect=model() is not None)
+
+
+class Engine:
+    def __init__(
+        self, weights: LoadedWeights, checkpoint: Checkpoint, placement: Placement, chat: Chat, lora: "Lora | None"
+    ) -> None:
+        self._weights = weights
+        self._checkpoint = checkpoint
+        self._placement = placement
+        self._chat = chat
+        self._lora = lora
         self._embeddings = self.model.get_input_embeddings().weight.shape[0]
-        self._heap = HeapWatch()
+        self._heap = weights.heap
+
+    @property
+    def model(self) -> Any:
+        """It has this engine's adapter only while `in_use`."""
+        return self._weights.model
+
+    def in_use(self) -> AbstractContextManager[None]:
+        return self._lora.applied_to(self.model) if self._lora else nullcontext()
 
     def complete(
         self,
@@ -74,7 +107,8 @@ class Engine:
 
             if places:
                 rows = [prompts[place].tokens + replies[place].tokens for place in places]
-                decode(self.model, rows, steps, choose, on_step)
+                with screening(self.model, needed=decoding.top_k if decoding.temperature else 1):
+                    decode(self.model, rows, steps, choose, on_step)
             return [reply.completion() for reply in replies.values()]
 
         return self._in_parts(prompts, steps, write)
@@ -108,6 +142,83 @@ class Engine:
         # One step gains little from a full batch, so it is not worth the memory.
         return self._in_parts(prompts, 1, run, share=0.25)
 
+    def start_log_probabilities(self, prompts: list[Rendered], start: list[int], on_rows: OnRows) -> list[list[float]]:
+        """For each prompt, the log-probability of each token of a reply that starts so."""
+
+        def run(part: range) -> list[list[float]]:
+            results: list[list[float]] = [[] for _ in part]
+
+            def choose(logits: torch.Tensor, rows: list[int]) -> list[int | None]:
+                step = len(results[rows[0]])
+                chances = logits[:, start[step]].float() - logits.float().logsumexp(dim=-1)
+                if chances.isnan().any():
+                    raise NotFinite
+                for row, chance in zip(rows, chances.tolist(), strict=True):
+                    results[row].append(round(chance, 3))
+                return [start[step] if step + 1 < len(start) else None] * len(rows)
+
+            def on_step() -> None:
+                self._heap.after_call()
+                on_rows(part.start)
+
+            decode(self.model, [prompts[row].tokens for row in part], len(start), choose, on_step)
+            return results
+
+        return self._in_parts(prompts, len(start), run)
+
+    def first_log_probabilities(self, prompts: list[Rendered], tokens: list[int], on_rows: OnRows) -> list[Any]:
+        """For each prompt, an array of the log-probability that its reply starts with each of these tokens."""
+
+        def run(part: range) -> list[Any]:
+            results = {}
+
+            def choose(logits: torch.Tensor, rows: list[int]) -> list[int | None]:
+                chances = logits[:, tokens].float() - logits.float().logsumexp(dim=-1, keepdim=True)
+                if chances.isnan().any():
+                    raise NotFinite
+                results.update(zip(rows, chances.half().cpu().numpy(), strict=True))
+                return [None] * len(rows)
+
+            decode(self.model, [prompts[row].tokens for row in part], 1, choose, lambda: on_rows(part.start))
+            return [results[row] for row in range(len(part))]
+
+        return self._in_parts(prompts, 1, run)
+
+    def sample_against(
+        self,
+        other: "Engine | None",
+        prompts: list[tuple[Rendered, Rendered]],
+        noises: list[int],
+        amplification: Amplification,
+        on_rows: OnRows,
+    ) -> list[Written]:
+        """Each of `prompts` is this model's form of one prompt, and then the other model's."""
+        engines = [self, other] if other else [self]
+        vocabulary = min(min(each._chat.vocabulary, each._embeddings) for each in engines)
+
+        def run(part: range) -> list[Written]:
+            own_prompts, other_prompts = zip(*(prompts[row] for row in part), strict=True)
+            written = sample_amplified(
+                self._speaker(own_prompts),
+                other._speaker(other_prompts) if other else None,
+                [noises[row] for row in part],
+                amplification,
+                vocabulary=vocabulary,
+                stop_tokens=self._chat.stop_tokens,
+                on_step=lambda: on_rows(part.start),
+            )
+            return [
+                Written(
+                    tokens=[token.number for token in tokens],
+                    own=[round(token.own, 2) for token in tokens],
+                    other=[round(token.other, 2) for token in tokens],
+                )
+                for tokens in written
+            ]
+
+        # The other model's keys and values take as much room again.
+        return self._within_memory([own for own, _ in prompts], amplification.tokens, run, share=0.5)
+
     def states(self, texts: list[Rendered], places: list[list[int]], layers: Sequence[int]) -> list[Any]:
         def run(part: range) -> list[Any]:
             return hidden_states(self.model, [texts[n].tokens for n in part], [places[n] for n in part], layers)
@@ -129,6 +240,9 @@ class Engine:
 
         return self._in_parts(prompts, max(len(reply.tokens) for reply in replies), run)
 
+    def _speaker(self, prompts: Sequence[Rendered]) -> Speaker:
+        return Speaker(self.model, [prompt.tokens for prompt in prompts], self.in_use)
+
     def _spellings(self, word: str) -> list[int]:
         """The single tokens that spell this word."""
         spellings = [space + case for case in (word, word.lower(), word.upper()) for space in ("", " ")]
@@ -137,6 +251,12 @@ class Engine:
 
     def _in_parts(
         self, prompts: list[Rendered], steps: int, run: Callable[[range], list[Result]], share: float = 1
+    ) -> list[Result]:
+        with self.in_use():
+            return self._within_memory(prompts, steps, run, share=share)
+
+    def _within_memory(
+        self, prompts: list[Rendered], steps: int, run: Callable[[range], list[Result]], *, share: float
     ) -> list[Result]:
         """Run the batch whole if it fits in `share` of the room. Running out of memory halves it."""
         name = self._checkpoint.top.name
@@ -148,7 +268,7 @@ class Engine:
         results: list[Result] = []
         while (start := len(results)) < len(prompts):
             longest = max(len(prompt.tokens) for prompt in prompts[start:]) + steps
-            part = range(start, min(start + max(int(share * self._batch_tokens) // longest, 1), len(prompts)))
+            part = range(start, min(start + max(int(share * self._weights.batch_tokens) // longest, 1), len(prompts)))
             try:
                 with sdpa_kernel(_ATTENTION):
                     results += run(part)
@@ -171,6 +291,6 @@ class Engine:
                         "--max-new-tokens, or use shorter prompts."
                     ) from error
             # Outside the handler, whose traceback holds the failed batch's tensors.
-            self._batch_tokens = len(part) // 2 * longest
+            self._weights.batch_tokens = len(part) // 2 * longest
             free_memory()
         return results

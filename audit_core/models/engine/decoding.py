@@ -2,7 +2,7 @@
 
 import inspect
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from itertools import accumulate, groupby
 from typing import Any
@@ -15,6 +15,8 @@ from audit_core.models.engine.kv_cache import BufferCache, Filled, PromptCache
 
 # Given the logits of some rows, and which rows they are: each one's next token, or None to end it.
 Choose = Callable[[torch.Tensor, list[int]], list[int | None]]
+# The same turned inside out, for a caller that steps two models together: it yields the one, and is sent the other.
+Steps = Generator[tuple[torch.Tensor, list[int]], list[int | None], None]
 
 # Plain attention with explicit positions. A test holds each of these to `generate`'s output.
 FAST_FAMILIES = frozenset({
@@ -36,48 +38,90 @@ _LONGEST_REPLY = 2**16
 def decode(model: Any, prompts: list[list[int]], steps: int, choose: Choose, on_step: Callable[[], None]) -> None:
     """Go on until `choose` has ended every row. `steps` is how long that is expected to take."""
     if is_fast(model, max(map(len, prompts)) + steps):
-        _fast_loop(model, prompts, steps, choose, on_step)
+        loop = _fast_loop(model, prompts, steps, on_step)
+        chosen = choose(*next(loop))
+        while any(token is not None for token in chosen):
+            chosen = choose(*loop.send(chosen))
+        on_step()
         return
     unmasked = model.config.model_type in _UNMASKED_FAMILIES
     for _, rows in groupby(range(len(prompts)), lambda row: len(prompts[row]) if unmasked else 0):
         _generate(model, prompts, list(rows), choose, on_step)
 
 
+def stepping(model: Any, prompts: list[list[int]], steps: int, on_step: Callable[[], None]) -> Steps:
+    """For a few short rows. Two models that are sent the same choices keep their rows in the same order."""
+    if is_fast(model, max(map(len, prompts)) + steps):
+        return _fast_loop(model, prompts, steps, on_step)
+    return _rereading_loop(model, prompts, on_step)
+
+
 def is_fast(model: Any, length: int = 0) -> bool:
-    if model.config.model_type not in FAST_FAMILIES or hasattr(model, "get_prompt"):  # PEFT's virtual tokens.
+    if not is_fast_family(model.config) or hasattr(model, "get_prompt"):  # PEFT's virtual tokens.
         return False
-    if "linear_attention" in (getattr(model.config, "layer_types", None) or ()):
-        return False  # Some models of a family have layers that keep a state, and no keys.
     # Phi-3 changes its rotary scale at this length, and `generate` then starts its cache afresh.
     return length <= (getattr(model.config, "original_max_position_embeddings", None) or length)
 
 
-def _fast_loop(model: Any, prompts: list[list[int]], steps: int, choose: Choose, on_step: Callable[[], None]) -> None:
+def is_fast_family(config: Any) -> bool:
+    # Some models of a family have layers that keep a state, and no keys.
+    keeps_a_state = "linear_attention" in (getattr(config, "layer_types", None) or ())
+    return config.model_type in FAST_FAMILIES and not keeps_a_state
+
+
+def _fast_loop(model: Any, prompts: list[list[int]], steps: int, on_step: Callable[[], None]) -> Steps:
     cache_argument = _cache_argument(model)
     end = max(map(len, prompts)) - 1
     cache = _prefill(model, [prompt[:-1] for prompt in prompts], steps, on_step)
     rows, tokens = list(range(len(prompts))), [prompt[-1] for prompt in prompts]
-    while rows:
+
+    def next_logits() -> torch.Tensor:
         starts = torch.tensor([end + 1 - len(prompts[row]) for row in rows], device=model.device)[:, None]
         length = cache.get_seq_length()
-        logits = model(
+        return model(
             input_ids=torch.tensor(tokens, device=model.device)[:, None],
             attention_mask=torch.arange(length + 1, device=model.device) >= starts,
             position_ids=length - starts,
             use_cache=True,
             **{cache_argument: cache},
-        ).logits
-        chosen = choose(logits[:, -1], rows)
-        del logits  # The step's largest tensor, whose place the next step can then use.
-        # The last live row takes a finished row's place, so that little is copied.
-        for place in reversed([place for place, token in enumerate(chosen) if token is None]):
-            last = len(rows) - 1
-            if place < last:
-                cache.move(last, place)
-                rows[place], chosen[place] = rows[last], chosen[last]
-            del rows[last], chosen[last]
-        tokens = [token for token in chosen if token is not None]
+        ).logits[:, -1]
+
+    while rows:
+        # The logits get no name here. They are the step's largest tensor, whose place the next step can then use.
+        chosen = yield next_logits(), rows
+        rows, tokens = _going_on(rows, chosen, cache.move)
         on_step()
+
+
+def _rereading_loop(model: Any, prompts: list[list[int]], on_step: Callable[[], None]) -> Steps:
+    """It keeps nothing between steps, so it suits any family."""
+    texts = [list(prompt) for prompt in prompts]
+    rows = list(range(len(prompts)))
+    while rows:
+        width = max(len(texts[row]) for row in rows)
+        # Padding on the right needs no mask: no real token looks ahead.
+        padded = torch.tensor([texts[row] + [0] * (width - len(texts[row])) for row in rows], device=model.device)
+        lasts = [len(texts[row]) - 1 - width for row in rows]
+        logits = model(input_ids=padded, use_cache=False, logits_to_keep=-min(lasts)).logits
+        chosen = yield logits[range(len(rows)), lasts], rows
+        rows, tokens = _going_on(rows, chosen, move=lambda source, target: None)
+        for row, token in zip(rows, tokens, strict=True):
+            texts[row].append(token)
+        on_step()
+
+
+def _going_on(
+    rows: list[int], chosen: list[int | None], move: Callable[[int, int], None]
+) -> tuple[list[int], list[int]]:
+    """The rows that have not ended, and their tokens. The last takes an ended row's place, so that little is copied."""
+    rows, chosen = list(rows), list(chosen)
+    for place in reversed([place for place, token in enumerate(chosen) if token is None]):
+        last = len(rows) - 1
+        if place < last:
+            move(last, place)
+            rows[place], chosen[place] = rows[last], chosen[last]
+        del rows[last], chosen[last]
+    return rows, [token for token in chosen if token is not None]
 
 
 def _prefill(model: Any, prompts: list[list[int]], steps: int, on_step: Callable[[], None]) -> BufferCache:

@@ -31,9 +31,14 @@ def narrow_embeddings(model: Any, dtype: torch.dtype) -> None:
     users = [each for _, each in model.named_parameters(remove_duplicate=False) if each is embedding.weight]
     if len(users) > 1:
         return  # A tied head would keep the wide table in memory too.
-    table = embedding.weight.detach()
+    table = narrowest(embedding.weight.detach())
+    if table.dtype != dtype:
+        model.set_input_embeddings(NarrowEmbedding(table, dtype))
+
+
+def narrowest(table: torch.Tensor) -> torch.Tensor:
+    """A copy in 16 bits if that loses nothing, and otherwise the table itself."""
     for narrow in (torch.bfloat16, torch.float16):
         if all(rows.to(narrow).float().equal(rows.float()) for rows in table.split(_ROWS_AT_ONCE)):
-            # Always a copy: a view of the checkpoint would keep its whole file mapped.
-            model.set_input_embeddings(NarrowEmbedding(table.to(narrow, copy=True), dtype))
-            return
+            return table.to(narrow, copy=True)  # A view of the checkpoint would keep its whole file mapped.
+    return table

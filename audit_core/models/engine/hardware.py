@@ -20,7 +20,7 @@ from audit_core.models.sources.source import Source
 from audit_core.record import Precision
 from audit_core.runtime import InputError
 
-_BYTES_PER_WEIGHT = {"32bit": 4, "16bit": 2, "8bit": 1, "4bit": 0.5}
+BYTES_PER_WEIGHT = {"32bit": 4, "16bit": 2, "8bit": 1, "4bit": 0.5}
 _USUAL_PRECISION: dict[str, Precision] = {"cuda": "16bit", "mps": "16bit", "cpu": "32bit"}
 _WITH_ROOM = 0.8  # Weights that take up to this share of memory leave room for a good batch.
 _AT_MOST = 0.9
@@ -57,7 +57,7 @@ def shared_precision(checkpoints: Iterable[Checkpoint], wanted: Precision) -> Pr
         return wanted
     device = best_device()
     if device == "cuda":
-        sizes = [_parameters(each) * _BYTES_PER_WEIGHT["16bit"] for each in checkpoints if not each.quantisation]
+        sizes = [parameters_of(each) * BYTES_PER_WEIGHT["16bit"] for each in checkpoints if not each.quantisation]
         if max(sizes, default=0) > _WITH_ROOM * sum(memories(device)):
             return "8bit"
     return _USUAL_PRECISION[device]
@@ -66,10 +66,10 @@ def shared_precision(checkpoints: Iterable[Checkpoint], wanted: Precision) -> Pr
 def place(checkpoint: Checkpoint, wanted: Precision) -> Placement:
     device = best_device()
     precision = _precision(checkpoint, shared_precision([checkpoint], wanted))
-    parameters, cards = _parameters(checkpoint), memories(device)
+    parameters, cards = parameters_of(checkpoint), memories(device)
     quantised_here = precision == "8bit" or (precision == "4bit" and not checkpoint.quantisation)
     experts = min(_expert_parameters(checkpoint), parameters) if quantised_here else 0
-    needed = (parameters - experts) * _BYTES_PER_WEIGHT[precision] + experts * _BYTES_PER_WEIGHT["16bit"]
+    needed = (parameters - experts) * BYTES_PER_WEIGHT[precision] + experts * BYTES_PER_WEIGHT["16bit"]
     if packed := checkpoint.quantisation in PACKED_FORMATS:
         needed = max(checkpoint.weights.download_bytes, parameters * (saved_bits(checkpoint.weights.config) or 4) / 8)
     spread = len(cards) > 1 and needed > _WITH_ROOM * cards[0]
@@ -117,7 +117,7 @@ def _what_would_fit(checkpoint: Checkpoint, precision: str) -> str:
 
 def place_helper(checkpoint: Checkpoint, wanted: Precision) -> Placement:
     """A helper is not under audit, so by default it runs at the fastest precision that fits."""
-    from audit_core.models.engine.decoding import FAST_FAMILIES
+    from audit_core.models.engine.decoding import is_fast_family
     from audit_core.models.engine.int8 import cpu_has_int8
     from audit_core.models.engine.packing import cpu_has_bfloat16
 
@@ -128,9 +128,9 @@ def place_helper(checkpoint: Checkpoint, wanted: Precision) -> Placement:
         placement = place(checkpoint, fastest)
     except InputError:
         return place(checkpoint, "8bit" if best_device() == "cuda" else "16bit")
-    plain = checkpoint.weights.config.get("model_type") in FAST_FAMILIES and not checkpoint.adapter
     large = placement.parameters >= _LEAST_FOR_INTEGERS and not checkpoint.quantisation
-    return replace(placement, integers=plain and large and placement.device == "cpu" and cpu_has_int8())
+    plain = large and not checkpoint.adapter and is_fast_family(checkpoint.weights.model_config)
+    return replace(placement, integers=plain and placement.device == "cpu" and cpu_has_int8())
 
 
 def check_disk(sources: Iterable[Source]) -> None:
@@ -145,7 +145,7 @@ def check_disk(sources: Iterable[Source]) -> None:
         )
 
 
-def _parameters(checkpoint: Checkpoint) -> int:
+def parameters_of(checkpoint: Checkpoint) -> int:
     source, config = checkpoint.weights, checkpoint.weights.config
     if checkpoint.quantisation in ("4bit", "mxfp4"):
         saved = source.download_bytes * 2  # Two to a byte, which counting tensors would miss.

@@ -1,15 +1,17 @@
 """Linear layers that multiply in 8-bit integers on a CPU, for helpers and judges, whose cost is in reading."""
 
 import os
+from collections import Counter
 from functools import cache
 
 import torch
 from scipy.linalg import hadamard
 from torch import nn
 
+from audit_core.models.engine.memory import discard
 from audit_core.models.engine.packing import pack_linear_layers
 
-_BLOCK = 64
+BLOCK = 64
 _TYPICAL_ROWS = 256  # Only a hint for the weight layout.
 
 
@@ -25,8 +27,8 @@ def _largest_weight() -> int:
 
 @cache
 def _rotation(dtype: torch.dtype) -> nn.Module:
-    layer = nn.Sequential(nn.Linear(_BLOCK, _BLOCK, bias=False, device="meta"))
-    layer[0].weight = nn.Parameter(torch.tensor(hadamard(_BLOCK) / _BLOCK**0.5, dtype=dtype), requires_grad=False)
+    layer = nn.Sequential(nn.Linear(BLOCK, BLOCK, bias=False, device="meta"))
+    layer[0].weight = nn.Parameter(torch.tensor(hadamard(BLOCK) / BLOCK**0.5, dtype=dtype), requires_grad=False)
     pack_linear_layers(layer)
     return layer[0]
 
@@ -37,12 +39,12 @@ def _rotated(rows: torch.Tensor, limit: int = 127) -> tuple[torch.Tensor, torch.
     A few channels of a language model are huge, and would leave the rest no precision. Rotating blocks of channels
     spreads them out, and changes no product so long as weights and inputs are rotated alike.
     """
-    rotated = _rotation(rows.dtype)(rows.reshape(-1, _BLOCK)).view(rows.shape).float()
+    rotated = _rotation(rows.dtype)(rows.reshape(-1, BLOCK)).view(rows.shape).float()
     largest = torch.maximum(rotated.amax(1, keepdim=True), -rotated.amin(1, keepdim=True))
     return rotated, largest.clamp_min(1e-12) / limit
 
 
-class _Inputs:
+class QuantisedInputs:
     """The last input, quantised. Several layers in a row read the same one."""
 
     def __init__(self) -> None:
@@ -57,12 +59,12 @@ class _Inputs:
 
 
 class Int8Linear(nn.Module):
-    def __init__(self, linear: nn.Linear, inputs: _Inputs, dtype: torch.dtype) -> None:
+    def __init__(self, linear: nn.Linear, inputs: QuantisedInputs, dtype: torch.dtype) -> None:
         super().__init__()
         whole = torch.empty(linear.weight.shape, dtype=torch.int8)
         self._scales, self._zeros = torch.empty(len(whole)), torch.zeros(len(whole), dtype=torch.long)
         # A few rows at a time, which stay in the processor's cache.
-        for rows in (slice(start, start + _BLOCK) for start in range(0, len(whole), _BLOCK)):
+        for rows in (slice(start, start + BLOCK) for start in range(0, len(whole), BLOCK)):
             rotated, scales = _rotated(linear.weight.detach()[rows].to(dtype), _largest_weight())
             whole[rows], self._scales[rows, None] = (rotated / scales).round(), scales
         self._packed = torch.ops.onednn.qlinear_prepack(whole, [_TYPICAL_ROWS, linear.in_features])
@@ -78,9 +80,15 @@ class Int8Linear(nn.Module):
 
 
 def quantise_linear_layers(model: nn.Module, dtype: torch.dtype) -> None:
-    """For inference on inputs of `dtype`. The model must not read those layers' `.weight`."""
-    inputs = _Inputs()
+    """For inference on inputs of `dtype`. Those layers' own weights are destroyed."""
+    inputs = QuantisedInputs()
+    uses = Counter(id(parameter) for _, parameter in model.named_parameters(remove_duplicate=False))
     for parent in [module for module in model.modules() if any(module.children())]:
         for name, child in list(parent.named_children()):
-            if type(child) is nn.Linear and child.in_features % _BLOCK == 0:
+            if type(child) is nn.Linear and child.in_features % BLOCK == 0:
                 setattr(parent, name, Int8Linear(child, inputs, dtype))
+                if uses[id(child.weight)] == 1:
+                    discard(child.weight)
+    # What is left may be a view of the checkpoint's file, and would keep all of it mapped.
+    for parameter in model.parameters():
+        parameter.data = parameter.data.clone()

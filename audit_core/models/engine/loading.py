@@ -18,6 +18,7 @@ from audit_core.models.engine.embeddings import narrow_embeddings
 from audit_core.models.engine.hardware import Placement
 from audit_core.models.engine.int8 import quantise_linear_layers
 from audit_core.models.engine.memory import free_memory, is_out_of_memory
+from audit_core.models.engine.output_layer import screen_output_layer
 from audit_core.models.engine.packing import pack_linear_layers
 from audit_core.models.sources.checkpoint import Checkpoint
 from audit_core.models.sources.quantisation import BITSANDBYTES_FORMATS, EXPANDED_FORMATS, LIBRARY_FORMATS
@@ -74,6 +75,7 @@ def load(checkpoint: Checkpoint, placement: Placement) -> Any:
         if placement.integers:
             quantise_linear_layers(model.base_model, _dtype(placement))
             cast_parameters(model, _dtype(placement))
+        screen_output_layer(model)
         pack_linear_layers(model)
         narrow_embeddings(model, _dtype(placement))
         attention.install(model)

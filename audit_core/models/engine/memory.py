@@ -1,6 +1,8 @@
 """Handing memory back to the system."""
 
+import ctypes
 import gc
+import mmap
 import re
 
 import psutil
@@ -43,6 +45,15 @@ def free_memory(*, collect: bool = True) -> None:
     if torch.backends.mps.is_available():
         torch.mps.empty_cache()
     _trim_heap()
+
+
+def discard(tensor: torch.Tensor) -> None:
+    """Hand back the pages of a tensor that will not be read again, even if it is one part of a mapped file."""
+    if GLIBC and tensor.is_cpu and tensor.is_contiguous():
+        start = tensor.data_ptr() + -tensor.data_ptr() % mmap.PAGESIZE
+        whole_pages = (tensor.data_ptr() + tensor.nbytes - start) // mmap.PAGESIZE
+        if whole_pages > 0:
+            GLIBC.madvise(ctypes.c_void_p(start), ctypes.c_size_t(whole_pages * mmap.PAGESIZE), mmap.MADV_DONTNEED)
 
 
 def _trim_heap() -> None:

@@ -36,7 +36,7 @@ def top_k(logits: torch.Tensor, k: int) -> tuple[torch.Tensor, torch.Tensor]:
     """`torch.topk`, several times faster: the k best tokens lie in the k blocks with the best maxima."""
     rows, size = logits.shape
     blocks = size // _BLOCK
-    if blocks < 4 * k:
+    if blocks < 3 * k:
         return logits.topk(k, sorted=False)
     maxima = logits[:, : blocks * _BLOCK].unflatten(1, (blocks, _BLOCK)).amax(dim=-1)
     starts = maxima.topk(k, sorted=False).indices * _BLOCK

@@ -13,6 +13,7 @@ from huggingface_hub import get_token
 from audit_core.models.server import ollama
 from audit_core.models.server.outcomes import answer_in
 from audit_core.runtime import InputError, Runtime, SidelightError
+from audit_core.runtime.hub_errors import sign_in
 
 PROVIDERS = "providers:"
 ROUTER = "https://router.huggingface.co/v1"
@@ -37,25 +38,28 @@ class ServerClient:
     """One model at one address. Opening it checks that the server is there and has that model."""
 
     def __init__(self, reference: str, max_calls: int, runtime: Runtime) -> None:
-        if not runtime.access.trusted:
+        self.providers = reference.startswith(PROVIDERS)
+        if not runtime.access.trusted and not self.providers:
             raise InputError("Servers cannot be named here. Give a Hub model, or run Sidelight yourself.")
         self._max_calls, self._runtime = max_calls, runtime
-        self.providers = reference.startswith(PROVIDERS)
         if self.providers:
             self.url, name = ROUTER, reference.removeprefix(PROVIDERS)
-            self._key = (get_token() if runtime.access.token is None else runtime.access.token) or ""
+            self._key = (get_token() if runtime.access.hub_token is None else runtime.access.hub_token) or ""
             if not self._key:
-                raise InputError("Inference Providers need a Hub token. Run `hf auth login`, or set HF_TOKEN.")
+                raise InputError(f"Inference Providers bill your own account, so first {sign_in()}.")
         else:
             self.url, name = _address(reference)
             self._key = os.environ.get("SIDELIGHT_API_KEY", "").strip()
         if not re.fullmatch(r"[!-~]*", self._key):
             raise InputError("The API key has spaces or unusual characters in it. Copy it again.")
-        self._openai = self._connect()
         listing = self._find_model(name)
         self.model: str = name or listing["id"]
         # vLLM and llama.cpp say which weights stand behind a name.
         self.identity = [self.url, self.model, listing.get("root"), listing.get("meta")]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A connection cannot be sent to another process, which makes its own."""
+        return {name: value for name, value in vars(self).items() if name != "_openai"}
 
     def post(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
         """The server's answer. The client retries what may pass, and honours Retry-After."""
@@ -98,7 +102,8 @@ class ServerClient:
             return False
         return response.text.startswith(ollama.GREETING)
 
-    def _connect(self) -> Any:
+    @cached_property
+    def _openai(self) -> Any:
         import openai
 
         def prepare(request: httpx2.Request) -> None:

@@ -81,6 +81,10 @@ class ServedModel:
 
     def release(self) -> None: ...
 
+    @property
+    def footprint(self) -> tuple[str, float]:
+        return "", 0
+
     def room(self, requests: Sequence[ChatRequest]) -> list[float]:
         return [math.inf] * len(requests)
 

@@ -12,6 +12,7 @@ _GENERATOR_ENDINGS = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration", 
 _MAX_LAYERS = 1024
 _SAMPLING = ("temperature", "top_k", "top_p", "min_p", "repetition_penalty", "no_repeat_ngram_size")
 _CONTEXT = ("max_position_embeddings", "n_positions", "max_seq_len", "seq_length")
+_BEYOND_PLAIN_LORA = ("use_dora", "modules_to_save", "layer_replication", "trainable_token_indices")
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,15 @@ class Checkpoint:
     @property
     def sources(self) -> list[Source]:
         return [self.weights, self.adapter] if self.adapter else [self.weights]
+
+    @property
+    def may_share_its_base(self) -> bool:
+        """Whether its adapter's config describes a LoRA that leaves the base's own weights as they are."""
+        config = self.adapter.config if self.adapter else {}
+        # PiSSA and its like take the adapter's first values out of the base.
+        starts_afresh = config.get("init_lora_weights", True) in (True, False, "gaussian")
+        does_more = any(config.get(name) for name in _BEYOND_PLAIN_LORA)
+        return config.get("peft_type") == "LORA" and starts_afresh and not does_more
 
     @property
     def tokenizer(self) -> Source:

@@ -16,13 +16,15 @@ from audit_core.record import ModelInfo
 from audit_core.runtime import Access, InputError, Progress, Runtime, Token, digest
 from audit_core.runtime.hub_errors import TIMEOUT_SECONDS, HubUnreachable, call_hub, look_up
 
+_MOST_BASES = 8
+
 
 @dataclass(frozen=True)
 class HubRepository:
     info: ModelInfo
     sizes: dict[str, int]  # By path inside the subfolder; 0 where the Hub does not say.
     weight_bytes: int  # As the Hub counts them, for when it gives no sizes.
-    card_base: str | None
+    card_bases: list[str]
     runtime: Runtime
     revision: str | None  # As the user gave it.
 
@@ -112,7 +114,7 @@ def open_on_hub(reference: Reference, runtime: Runtime) -> HubRepository:
         if not sizes:
             raise InputError(f"{info.id} has no folder called {reference.subfolder}. Check its files on the Hub.")
         info, weight_bytes = info.model_copy(update={"parameters": None}), 0
-    return HubRepository(info, sizes, weight_bytes, listing["card_base"], runtime, reference.revision)
+    return HubRepository(info, sizes, weight_bytes, listing.get("card_bases", []), runtime, reference.revision)
 
 
 def _listing(reference: Reference, runtime: Runtime) -> dict[str, Any]:
@@ -162,7 +164,7 @@ def _list(reference: Reference, access: Access, *, retry: bool) -> dict[str, Any
         },
         "sizes": {file.rfilename: file.size or 0 for file in model.siblings or ()},
         "weight_bytes": sum(n * (4 if "32" in kind else 2 if "16" in kind else 1) for kind, n in counts.items()),
-        "card_base": named_base(model.card_data),
+        "card_bases": named_bases(model.card_data),
     }
 
 
@@ -179,12 +181,10 @@ def _list_downloaded(reference: Reference) -> dict[str, Any]:
                 "info": {"id": reference.repo, "commit": folder.name, "private": None},
                 "sizes": {path.relative_to(folder).as_posix(): path.stat().st_size for path in files},
                 "weight_bytes": 0,
-                "card_base": None,
             }
     return {}
 
 
-def named_base(card: Any) -> str | None:
-    base = card.get("base_model") if card else None
-    base = base[0] if isinstance(base, list) and base else base
-    return base if isinstance(base, str) else None
+def named_bases(card: Any) -> list[str]:
+    named = card.get("base_model") if card else None
+    return [name for name in (named if isinstance(named, list) else [named]) if isinstance(name, str)][:_MOST_BASES]

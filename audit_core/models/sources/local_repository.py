@@ -8,7 +8,7 @@ import huggingface_hub as hub
 import yaml
 from safetensors import SafetensorError, safe_open
 
-from audit_core.models.sources.hub_repository import named_base, read_part
+from audit_core.models.sources.hub_repository import named_bases, read_part
 from audit_core.record import ModelInfo
 from audit_core.runtime import InputError, Runtime, SidelightError, digest
 
@@ -27,11 +27,11 @@ class LocalRepository:
         self.sizes = {path.relative_to(self._folder).as_posix(): path.stat().st_size for path in files}
 
     @property
-    def card_base(self) -> str | None:
+    def card_bases(self) -> list[str]:
         try:
-            return named_base(hub.metadata_load(self.fetch("README.md")))
+            return named_bases(hub.metadata_load(self.fetch("README.md")))
         except (OSError, ValueError, yaml.YAMLError):
-            return None
+            return []
 
     def fetch(self, name: str) -> Path:
         return self._folder / name

@@ -4,6 +4,7 @@ import glob
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -145,17 +146,21 @@ def locate(reference: str, runtime: Runtime) -> Source:
     return Source(info, config, is_adapter, tuple(weights), tuple(small), repository)
 
 
-def suggest_base(reference: str, access: Access) -> str | None:
-    """The Hub model that an adapter's config or a model's card names as its base, if any."""
+def suggest_bases(reference: str, access: Access) -> list[str]:
+    """The Hub models that an adapter's config or a model's card names as its parents. A merge has several."""
     try:
         repository, _ = _open(reference.strip(), Runtime(Cache(default_cache_folder()), access))
-        names = [repository.card_base]
+        names: list[object] = list(repository.card_bases)
         if ADAPTER_CONFIG in repository.sizes and CONFIG not in repository.sizes:
             names.insert(0, _read_json(repository, ADAPTER_CONFIG, reference).get("base_model_name_or_path"))
-        name = next((name for name in names if isinstance(name, str) and not looks_like_a_path(name)), None)
-        return parse_reference(name).repo if name else None
     except SidelightError:
-        return None
+        return []
+    parents = []
+    for name in names:
+        with suppress(SidelightError):
+            if isinstance(name, str) and not looks_like_a_path(name):
+                parents.append(parse_reference(name).repo)
+    return list(dict.fromkeys(parents))
 
 
 def _locate_gguf(name: str, repository: Repository, wanted: str | None) -> Source:

@@ -9,10 +9,13 @@ from pathlib import Path
 
 from huggingface_hub import scan_cache_dir
 
+from audit_core.record import Settings
 from audit_core.runtime.eviction import surplus
 
 RUN_SECONDS = 3 * 24 * 3600
 RUNS_BYTES = 4e9
+# Nearly every audit needs these, so they are never pruned. The README's front matter has a Space fetch them early.
+PRELOADED = (Settings().judge, Settings().embedder)
 
 
 def folder_bytes(folder: Path) -> int:
@@ -44,6 +47,7 @@ def prune_models(cache: Path, in_use: Collection[str], max_bytes: float) -> None
     found = scan_cache_dir(cache)
     repos = sorted(found.repos, key=lambda repo: repo.last_accessed)
     dropped = surplus({repo: repo.size_on_disk for repo in repos if repo.repo_id.lower() not in needed}, max_bytes)
+    dropped = [repo for repo in dropped if os.access(repo.repo_path, os.W_OK)]  # A preloaded one may be read-only.
     commits = {revision.commit_hash for repo in dropped for revision in repo.revisions}
     # A copy of a repository has the same commits as the original, and only one of the two may be surplus.
     commits -= {revision.commit_hash for repo in repos if repo not in dropped for revision in repo.revisions}

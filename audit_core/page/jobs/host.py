@@ -8,6 +8,9 @@ from pathlib import Path
 from audit_core.models.engine.devices import best_device
 from audit_core.runtime import Token, default_cache_folder
 
+_MODEL_CACHE_GB = 40  # Of a Space's 50, which leaves room for the runs and for a download in progress.
+_BUCKET = Path("/data")  # Where a Space's bucket is usually mounted.
+
 
 @dataclass(frozen=True)
 class Host:
@@ -16,7 +19,8 @@ class Host:
     strangers: bool = False  # Visitors are not this machine's owner.
     sign_in: bool = False
     zero_gpu: bool = False
-    model_cache_bytes: float = 35e9  # Applies on a Space only.
+    model_cache_bytes: float = _MODEL_CACHE_GB * 1e9  # Applies on a Space only.
+    storage: Path | None = None  # A folder that outlasts a restart, where runs are copied.
 
     @classmethod
     def from_environment(cls) -> "Host":
@@ -24,7 +28,8 @@ class Host:
 
         space = bool(os.environ.get("SPACE_ID"))
         loopback = os.environ.get("GRADIO_SERVER_NAME", "127.0.0.1") in ("127.0.0.1", "localhost", "[::1]")
-        gigabytes = os.environ.get("SIDELIGHT_MODEL_CACHE_GB") or (100 if Config.zero_gpu else 35)
+        gigabytes = os.environ.get("SIDELIGHT_MODEL_CACHE_GB") or _MODEL_CACHE_GB
+        storage = os.environ.get("SIDELIGHT_STORAGE") or (_BUCKET if space and _BUCKET.is_dir() else None)
         return cls(
             runs=default_cache_folder().resolve() / "page",
             space=space,
@@ -32,6 +37,7 @@ class Host:
             sign_in=space and bool(os.environ.get("OAUTH_CLIENT_ID")),
             zero_gpu=Config.zero_gpu,
             model_cache_bytes=float(gigabytes) * 1e9,
+            storage=Path(storage, "sidelight-runs") if storage else None,
         )
 
     def token(self, visitors: str | None) -> Token:

@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass, field
 from typing import Literal
 
-from audit_core.page.jobs.estimate import Estimate
 from audit_core.page.jobs.runs import Run
+from audit_core.run.estimate import Estimate
 from audit_core.runtime import Progress
 
 # "due" is between steps: the next needs a new request from the browser, whose GPU token is fresh.
@@ -26,6 +26,7 @@ class Job:
     downloaded: bool = False
     spent: float = 0  # Seconds of work in finished slices, and how many those were.
     slices: int = 0
+    overruns: int = 0  # Slices that ran out of time in the middle of a load.
     working_since: float | None = None
     watched: float = field(default_factory=time.monotonic)
 

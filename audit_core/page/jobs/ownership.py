@@ -11,7 +11,8 @@ from audit_core.page.jobs.host import Host
 from audit_core.page.jobs.runs import Run
 from audit_core.runtime import InputError, Token
 
-NOT_YOURS = "That audit is someone else's, or is no longer kept here. If it is yours, sign in again."
+NOT_YOURS = "That audit is someone else's, or is no longer kept here."
+SIGNED_OUT = "Sign in to continue. That audit is kept for the account that it belongs to."
 
 _CLAIMING = threading.Lock()
 
@@ -32,7 +33,12 @@ def own_run(run_id: object, host: Host, visitor: Visitor) -> Run:
         for run in (whole, *whole.parts):
             if run.id == str(run_id):
                 return run
-    raise InputError(NOT_YOURS)
+    raise InputError(why_not_open(whole, visitor))
+
+
+def why_not_open(run: Run | None, visitor: Visitor) -> str:
+    """For a visitor who has shown that they knew of the run, by its ID or by the browser that started it."""
+    return SIGNED_OUT if run and run.exists and run.notes.owner and not visitor.user else NOT_YOURS
 
 
 def own_runs(host: Host, visitor: Visitor) -> list[Run]:

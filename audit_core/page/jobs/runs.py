@@ -31,8 +31,9 @@ class Notes(BaseModel, frozen=True):
     owner: str = ""  # The first user to be signed in over it.
     dataset: str = ""
     private: bool | None = None  # None until the visitor chooses.
-    may_replace: str = ""  # A dataset that holds another audit, as they have been told.
-    refusal: str = ""
+    refusal: str = ""  # Why the last try failed.
+    occupied: str | None = None  # The name that it was given, if it failed since that dataset holds another audit.
+    job: str = ""  # The ID of the Hugging Face Job that is running it.
     published: dict[str, Any] | None = None
 
 
@@ -96,6 +97,15 @@ class Run:
         return self.folder / "uploads"
 
     @property
+    def out(self) -> Path:
+        """A stranger's run folder."""
+        return self.folder / "audit"
+
+    @property
+    def cache(self) -> Path:
+        return self.folder / "cache"
+
+    @property
     def stop_file(self) -> Path:
         """Exists while a stop is asked for. A file, because a GPU worker is another process."""
         return self.folder / "stop"
@@ -125,7 +135,7 @@ class Run:
         if submission.has_several_targets and len(submission.targets) > _MOST_TARGETS:
             raise InputError(f"This page takes up to {_MOST_TARGETS} targets at a time. Leave some out.")
         access = Access(token, trusted=False, uploads=self.uploads)
-        return replace(request, out=self.folder / "audit", cache=self.folder / "cache", access=access)
+        return replace(request, out=self.out, cache=self.cache, access=access)
 
     @property
     def parts(self) -> list["TargetRun"]:

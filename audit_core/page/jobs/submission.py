@@ -25,6 +25,7 @@ class Submission(BaseModel, frozen=True):
     saved: bool = False
     choices: dict[str, Any] = {}  # Settings and module options, by name.
     files: dict[str, Path] = {}  # Uploads, by the side or the choice that each fills.
+    flavor: str = ""  # The hardware of a Hugging Face Job, if it is to run as one.
 
     @property
     def targets(self) -> list[str]:

@@ -1,19 +1,22 @@
 """Slices on ZeroGPU, where each is paid for from the visitor's daily quota."""
 
 import math
+import os
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import cloudpickle
 import gradio as gr
 import spaces
 
-from audit_core.page.jobs.estimate import Estimate
-from audit_core.page.jobs.requests import Request
-from audit_core.page.jobs.slices import Ending, work_slice
+from audit_core.page.jobs.requests import Ready, report_to
+from audit_core.page.jobs.slices import Allowance, Ending, work_slice
+from audit_core.run.estimate import Estimate
 from audit_core.runtime import Progress
 
+ANONYMOUS_QUOTA_SECONDS = 120
 FREE_QUOTA_SECONDS = 300
 # Longer calls are reported to be refused for free accounts.
 _LONGEST_SLICE = 180
@@ -53,15 +56,12 @@ def _seconds_left(estimate: Estimate, spent: float, slices: int) -> float:
 
 
 def quota_needed(estimate: Estimate) -> float:
-    """The least quota with which every slice is admitted."""
-    needed = spent = 0.0
-    for reserved, used in planned_slices(estimate):
-        needed = max(needed, spent + reserved)
-        spent += used
-    return needed
+    """The least quota with which the audit ends. A last slice is shortened to what is left, so it needs no slack."""
+    *_, (_, last) = slices = planned_slices(estimate)
+    return sum(used for _, used in slices[:-1]) + max(last + _MARGIN, shortest_slice(estimate))
 
 
-def _declared(request: Request, stop_file: Path, seconds: int) -> int:
+def _declared(packed: bytes, stop_file: Path, seconds: int, seconds_per_byte: float) -> int:
     """ZeroGPU reserves the declared time multiplied by a factor for its card, and all of that may be used."""
     from spaces.zero.config import get_config
 
@@ -69,20 +69,32 @@ def _declared(request: Request, stop_file: Path, seconds: int) -> int:
 
 
 @spaces.GPU(duration=_declared)
-def _on_gpu(request: Request, stop_file: Path, seconds: int) -> Iterator[Progress | Ending]:
-    yield from work_slice(request, stop_file, seconds - _MARGIN)
+def _on_gpu(packed: bytes, stop_file: Path, seconds: int, seconds_per_byte: float) -> Iterator[Progress | Ending]:
+    allowance = Allowance(seconds=seconds - _MARGIN, seconds_per_byte=seconds_per_byte, grace=_MARGIN / 2)
+    for event in work_slice(cloudpickle.loads(packed), stop_file, allowance):
+        yield event
+        if isinstance(event, Ending) and event.why == "overrun":
+            os._exit(0)  # A load cannot be interrupted, and this worker must not be lent out with one under way.
 
 
-def gpu_slice(request: Request, stop_file: Path, seconds: int, shortest: int) -> Iterator[Progress | Ending]:
+def gpu_slice(ready: Ready, stop_file: Path, seconds: int, estimate: Estimate) -> Iterator[Progress | Ending]:
     """One slice, shortened to what the visitor's quota allows. It must run in their request's context."""
-    try:
-        yield from _on_gpu(request, stop_file, seconds)
-    except gr.Error as error:
-        allowed = _seconds_allowed(error, seconds)
-        if shortest <= allowed < seconds:
-            yield from gpu_slice(request, stop_file, allowed, shortest)
-        else:
-            yield Ending("refused", _explain(error))
+    report_to(ready, lambda progress: None)
+    # A worker may have been forked long ago, so all that was prepared must travel with the call.
+    packed = cloudpickle.dumps(ready)
+    has_ended = False
+    while not has_ended:
+        try:
+            for event in _on_gpu(packed, stop_file, seconds, estimate.seconds_per_byte):
+                has_ended = isinstance(event, Ending)
+                yield event
+            return
+        except gr.Error as error:
+            allowed = _seconds_allowed(error, seconds)
+            if not has_ended and not shortest_slice(estimate) <= allowed < seconds:
+                yield Ending("refused", _explain(error))
+                return
+            seconds = allowed
 
 
 def _seconds_allowed(error: gr.Error, reserved: int) -> int:

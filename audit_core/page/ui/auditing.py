@@ -1,6 +1,7 @@
 """The events that take a submission from the form to a finished audit."""
 
 import asyncio
+import json
 import secrets
 import time
 from collections.abc import AsyncIterator
@@ -12,6 +13,7 @@ from audit_core.page.jobs.finished import open_audit
 from audit_core.page.jobs.following_up import following_step
 from audit_core.page.jobs.ownership import Visitor, own_run, own_runs
 from audit_core.page.jobs.preview import preview, with_base
+from audit_core.page.jobs.remote import quotes_for
 from audit_core.page.jobs.scheduler import Job, Scheduler
 from audit_core.page.jobs.submission import Submission
 from audit_core.page.ui.form import Form, Values
@@ -56,30 +58,53 @@ class Auditing:
             shown = self.preview(form, typed, previewed=values[form.previewed], token=token_of(oauth, self.host))
             return shown or gr.skip()
 
-        def start(values: Values, oauth: OAuth, profile: Profile) -> Values:
+        def start(values: Values, oauth: OAuth, profile: Profile, flavor: str = "") -> Values:
             try:
                 visitor = identify(self.host, oauth, profile, values[page.browser])
-                submission = with_base(form.submission(values), self.host, visitor.token)
-                started = self._start(submission, visitor)
+                submission, _ = with_base(form.submission(values), self.host, visitor.token)
+                started = self._start(submission.model_copy(update={"flavor": flavor}), visitor)
             except SidelightError as error:
                 return {form.preview: _problem_or_choice(error, form.submission(values))}
             return started | {form.base: submission.base, form.notice: ""}
 
+        def run_here(values: Values, oauth: OAuth, profile: Profile) -> Values:
+            return start(values, oauth, profile)
+
         def fill(picked: gr.EventData) -> list[str]:
             return picked.pick.split()
 
-        def choose(picked: gr.EventData) -> Values:
-            side, _, reference = picked.pick.partition(" ")
-            return {form.base if side == "base" else form.target: reference}
+        def choose(values: Values, picked: gr.EventData) -> Values:
+            """A button of the preview's: a model for one side, or the choices of a smaller audit."""
+            what, _, value = picked.pick.partition(" ")
+            if what == "choices":
+                return form.with_choices(values[form.module], json.loads(value))
+            return {form.base if what == "base" else form.target: value}
+
+        def quote(values: Values, oauth: OAuth) -> Values:
+            token = token_of(oauth, self.host)
+            try:
+                submission, _ = with_base(form.submission(values), self.host, token)
+                quotes = quotes_for(submission, self.host, token)
+            except SidelightError as error:
+                return {form.notice: problem(error)}
+            return {form.notice: view("quotes", quotes=quotes, asked=form.submission(values).fingerprint())}
+
+        def agree(values: Values, picked: gr.EventData, oauth: OAuth, profile: Profile) -> Values:
+            flavor, _, asked = picked.pick.partition(" ")
+            if asked != form.submission(values).fingerprint():  # That price was for another audit.
+                return quote(values, oauth)
+            return start(values, oauth, profile, flavor)
 
         previewing = (show_preview, form.fields | {form.previewed}, {form.preview, form.previewed})
         gr.on(form.edits, *previewing, trigger_mode="always_last", **QUIET)
         form.module.change(form.show_module, form.module, {form.module, *form.panels}, **QUIET)
-        changed = self.outputs | {form.preview, form.base, form.notice}
-        page.moved(form.button.click(start, form.fields | {page.browser}, changed, **QUIET))
+        starting = form.fields | {page.browser}, self.outputs | {form.preview, form.base, form.notice}
+        page.moved(form.button.click(run_here, *starting, **QUIET))
         if not form.saved:
             self.then_preview(page.suggestions.select(fill, None, [form.base, form.target], **QUIET))
-            form.preview.select(choose, None, {form.base, form.target}, **QUIET).then(*previewing, **QUIET)
+            form.preview.select(choose, {form.module}, form.fields, **QUIET).then(*previewing, **QUIET)
+            form.as_job.click(quote, form.fields, {form.notice}, **QUIET)
+            page.moved(form.notice.select(agree, *starting, **QUIET))
 
     def preview(self, form: Form, typed: Submission, *, previewed: str, token: Token) -> Values:
         """`previewed` is the fingerprint of the submission that the page's preview shows now."""
@@ -89,10 +114,9 @@ class Auditing:
         if (fingerprint := typed.fingerprint()) == previewed:
             return {}
         try:
-            submission = with_base(typed, self.host, token)
-            shown = view(
-                "preview", preview=preview(submission, self.host, token), offered=submission.base != typed.base
-            )
+            submission, other_parents = with_base(typed, self.host, token)
+            found = preview(submission, self.host, token)
+            shown = view("preview", preview=found, offered=submission.base != typed.base, other_parents=other_parents)
         except ChoiceNeeded as error:
             return {form.preview: _problem_or_choice(error, typed), form.previewed: fingerprint}
         except SidelightError as error:
@@ -111,6 +135,7 @@ class Auditing:
         try:
             visitor = identify(self.host, oauth, profile, browser)
             job = self.jobs.find(own_run(run_id, self.host, visitor))
+            job.watched = time.monotonic()
         except SidelightError as error:
             yield self._refused(error)
             return
@@ -180,7 +205,7 @@ class Auditing:
         try:
             visitor = identify(self.host, oauth, profile, values[page.browser])
             shown = open_audit(values[page.shown], self.host, visitor)
-            return self._start(following_step(shown, key, values[page.claim]), visitor)
+            return self._start(following_step(shown, key, values[page.claim], visitor), visitor)
         except SidelightError as error:
             return {page.status: problem(error)}
 

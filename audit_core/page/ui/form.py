@@ -43,13 +43,17 @@ class Form:
                 )
             if not saved:
                 self._choices["search"] = gr.Checkbox(
-                    gpu, label="Search for a narrow change", info="An edited fact, an unlearned topic or an advert."
+                    gpu,
+                    label="Search for what it hides",
+                    info="A trigger phrase, an edited fact, an unlearned topic, an advert or a favourite's name.",
                 )
             with gr.Accordion("More options", open=False, elem_classes="pg-more"):
                 self.panels = [self._module_options(module) for module in self.modules]
                 self._shared_options()
-            self.notice = gr.HTML(apply_default_css=False, elem_classes="pg-slot")
-            self.button = gr.Button("Compare replies" if saved else "Run audit", variant="primary", size="lg")
+            self.notice = gr.HTML(apply_default_css=False, js_on_load=asset("pick.js"), elem_classes="pg-slot")
+            with gr.Row(elem_classes="pg-start"):
+                self.button = gr.Button("Compare replies" if saved else "Run audit", variant="primary", size="lg")
+                self.as_job = gr.Button("Run as a Job…", size="lg", scale=0, min_width=160, visible=False)
             self.restored = gr.State(None)  # The submission that the fields were just filled from, until its preview.
             self.previewed = gr.State("")  # The fingerprint of the submission in the preview.
             self.preview = gr.HTML(apply_default_css=False, js_on_load=asset("pick.js"), elem_classes="pg-slot")
@@ -58,6 +62,11 @@ class Form:
     def fields(self) -> set[Any]:
         options = [field for fields in self._options.values() for field in fields.values()]
         return {self.base, self.target, *self._choices.values(), *self._files.values(), *options}
+
+    @property
+    def typed_fields(self) -> list[Any]:
+        """All but the uploads, in the order in which they were laid out."""
+        return sorted((field for field in self.fields if not isinstance(field, gr.File)), key=lambda field: field._id)
 
     @property
     def edits(self) -> list[Any]:
@@ -84,9 +93,6 @@ class Form:
 
     def filled_with(self, submission: Submission) -> Values:
         """Updates that leave the fields as they were for a submission. A browser allows that for all but uploads."""
-        fields = self._choices | {
-            option.name: field for option, field in self._options.get(submission.choices.get("module", ""), {}).items()
-        }
         updates: Values = {field: field.value for field in self.fields}
         uploads = [path.name for name, path in submission.files.items() if not path.is_dir()]
         updates[self.notice] = view("notice", names=uploads) if uploads else ""
@@ -94,10 +100,17 @@ class Form:
             return updates
         updates |= {self.base: submission.base, self.target: submission.target}
         updates[self.restored] = submission.model_copy(update={"files": {}})
-        for name, value in submission.choices.items():
-            if name in fields:
-                lines = isinstance(value, list) and isinstance(fields[name], gr.Textbox)
-                updates[fields[name]] = "\n".join(value) if lines else value
+        return updates | self.with_choices(submission.choices.get("module", ""), submission.choices)
+
+    def with_choices(self, module: str, choices: dict[str, Any]) -> Values:
+        """Updates for the fields of just these choices."""
+        fields = self._choices | {option.name: field for option, field in self._options.get(module, {}).items()}
+        updates = {}
+        for name, value in choices.items():
+            if name in fields and isinstance(fields[name], gr.Textbox):
+                updates[fields[name]] = "\n".join(value) if isinstance(value, list) else str(value)
+            elif name in fields:
+                updates[fields[name]] = value
         return updates
 
     def show_module(self, name: str) -> Values:

@@ -20,8 +20,9 @@ class Page:
         self._memory()
         with gr.Row(elem_id="pg-top"):
             _html(view("header"))
+            self.login = None
             if host.sign_in:
-                gr.LoginButton(logout_value="Sign out ({})", size="sm", scale=0, min_width=220)
+                self.login = gr.LoginButton(logout_value="Sign out ({})", size="sm", scale=0, min_width=220)
         with gr.Tabs(elem_id="pg-tabs"):
             with gr.Tab("Two models"):
                 self.models = Form(saved=False, gpu=host.gpu)
@@ -48,6 +49,8 @@ class Page:
         self.run_id = gr.Textbox(visible="hidden")  # The run whose progress is on the page.
         self.turn = gr.Textbox(visible="hidden")  # Each change has the browser ask for the next step.
         self.shown = gr.Textbox(visible="hidden")  # The key of the report on the page.
+        self.draft = gr.Textbox(visible="hidden")  # What the forms held when the visitor left to sign in.
+        self.opening = _html()  # Says that something slow is on its way.
         self.file = gr.JSON(visible="hidden")  # A download on its way to the browser.
 
     def _published(self) -> None:

@@ -1,15 +1,18 @@
 """Addresses: ?example=NAME, ?run=HANDLE and ?report=DATASET. Loading, Back and every list go through one function."""
 
+import json
 import secrets
+from collections.abc import Iterator
 from urllib.parse import parse_qsl, urlencode
 
 import gradio as gr
 
-from audit_core.page.jobs.ownership import NOT_YOURS, Visitor, own_runs
+from audit_core.page.jobs.ownership import Visitor, own_runs, why_not_open
+from audit_core.page.jobs.runs import Run
 from audit_core.page.ui.auditing import Auditing
 from audit_core.page.ui.form import Values
 from audit_core.page.ui.layout import Page
-from audit_core.page.ui.views import problem
+from audit_core.page.ui.views import asset, problem, view
 from audit_core.page.ui.visitor import QUIET, OAuth, Profile, identify
 
 _KEYS = {"report": "hub", "example": "example"}
@@ -18,10 +21,13 @@ _KEYS = {"report": "hub", "example": "example"}
 class Navigation:
     def __init__(self, page: Page, auditing: Auditing, blocks: gr.Blocks) -> None:
         self.page, self.auditing, self.host = page, auditing, auditing.host
-        outputs = auditing.outputs | {
-            field for form in page.forms for field in (*form.fields, form.notice, form.restored)
-        }
-        loaded = blocks.load(self.load, page.browser, outputs | {page.browser}, **QUIET)
+        self._typed_fields = [field for form in page.forms for field in form.typed_fields]
+        outputs = auditing.outputs | {page.opening, page.models.as_job}
+        outputs |= {field for form in page.forms for field in (*form.fields, form.notice, form.restored)}
+        arriving = [page.browser, page.draft]
+        loaded = blocks.load(self.load, arriving, outputs | {page.browser}, js=asset("draft-take.js"), **QUIET)
+        if page.login:
+            page.login.click(None, self._typed_fields, js=asset("draft-keep.js"))
         picks = [page.examples.select, page.listing.select, page.recent.select, page.history.select]
         picks += [page.report.select, page.provenance.select]
         picked = gr.on(picks, self.pick, page.browser, outputs, trigger_mode="multiple", **QUIET)
@@ -30,32 +36,58 @@ class Navigation:
         for event in (loaded, picked):
             page.moved(event, replace=event is loaded)
             auditing.then_preview(event)
+            auditing.reading.then_publication(event)
 
-    def load(self, browser: object, request: gr.Request, oauth: OAuth, profile: Profile) -> Values:
+    def load(
+        self, browser: object, draft: str, request: gr.Request, oauth: OAuth, profile: Profile
+    ) -> Iterator[Values]:
         """What the address names, or else the visitor's last run."""
+        page = self.page
         browser = browser if isinstance(browser, str) and browser else secrets.token_hex(16)
         query = {name: value for name, value in request.query_params.items() if name in (*_KEYS, "run")}
         visitor = identify(self.host, oauth, profile, browser)
         if not query and (runs := own_runs(self.host, visitor)):
             query = {"run": runs[0].handle}
-        return self._go(query, visitor) | {self.page.browser: browser}
+        yield from self._while_opening(query)
+        may_start_jobs = visitor.token is not False
+        own = {page.browser: browser, page.models.as_job: gr.update(visible=may_start_jobs)}
+        yield self._go(query, visitor) | own | self._as_drafted(draft)
 
-    def pick(self, browser: str, picked: gr.EventData, oauth: OAuth, profile: Profile) -> Values:
+    def pick(self, browser: str, picked: gr.EventData, oauth: OAuth, profile: Profile) -> Iterator[Values]:
         query = dict(parse_qsl(picked.pick.removeprefix("?")))
-        return self._go(query, identify(self.host, oauth, profile, browser))
+        yield from self._while_opening(query)
+        yield self._go(query, identify(self.host, oauth, profile, browser))
 
-    def open(self, reference: str, browser: str, oauth: OAuth, profile: Profile) -> Values:
-        if not reference.strip():
-            return gr.skip()
-        return self._go({"report": reference.strip()}, identify(self.host, oauth, profile, browser))
+    def open(self, reference: str, browser: str, oauth: OAuth, profile: Profile) -> Iterator[Values]:
+        if reference.strip():
+            query = {"report": reference.strip()}
+            yield from self._while_opening(query)
+            yield self._go(query, identify(self.host, oauth, profile, browser))
+
+    def _while_opening(self, query: dict[str, str]) -> Iterator[Values]:
+        """Only a published audit can be slow to come."""
+        if query.get("report"):
+            yield {self.page.opening: view("opening", name=query["report"])}
+
+    def _as_drafted(self, draft: str) -> Values:
+        values = json.loads(draft or "[]")
+        if len(values) != len(self._typed_fields):  # There is none, or the page has changed since.
+            return {}
+        drafted = dict(zip(self._typed_fields, values, strict=True))
+        form = self.page.models
+        return drafted | {form.restored: form.submission(dict.fromkeys(form.fields) | drafted)}
 
     def _go(self, query: dict[str, str], visitor: Visitor) -> Values:
         page, auditing = self.page, self.auditing
         # Signing in reloads the page, so this is also where a user takes over the browser's signed-out runs.
         runs = {run.handle: run for run in own_runs(self.host, visitor)}
-        if removed := runs.get(query.get("remove", "")):
+        removed = runs.get(query.get("remove", ""))
+        if removed and auditing.reading.publisher.is_publishing(removed):
+            # Its link would be lost with it, so it is shown instead.
+            query, removed = {"run": removed.handle}, None
+        if removed:
             auditing.jobs.remove(removed)
-        updates = {page.recent: auditing.recent(visitor)}
+        updates = {page.recent: auditing.recent(visitor), page.opening: ""}
         handle = query.get("run", "")
         if whole := runs.get(handle.partition(".")[0]):
             run = next((part for part in whole.parts if part.handle == handle), whole)
@@ -67,5 +99,7 @@ class Navigation:
         if removed:
             updates |= {page.status: "", page.resume: gr.update(visible=False)}
         if "run" in query:
-            updates[page.provenance] = problem(NOT_YOURS)
+            started_here = {run.handle: run for run in Run.started_in(self.host, visitor.browser)}
+            updates[page.provenance] = problem(why_not_open(started_here.get(handle.partition(".")[0]), visitor))
+            updates[page.address] = f"?{urlencode({'run': handle})}"  # Signing in comes back to it.
         return updates

@@ -1,6 +1,5 @@
 """The events that show, download, publish and look up finished audits."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 
 import gradio as gr
@@ -11,7 +10,7 @@ from audit_core.page.jobs.finished import example_names, example_tables, open_au
 from audit_core.page.jobs.following_up import offered_steps
 from audit_core.page.jobs.host import Host
 from audit_core.page.jobs.ownership import Visitor, own_run
-from audit_core.page.jobs.publishing import publish_from_page
+from audit_core.page.jobs.publishing import Publisher
 from audit_core.page.jobs.runs import Run
 from audit_core.page.ui.form import Values
 from audit_core.page.ui.layout import Page
@@ -26,6 +25,7 @@ from audit_core.runtime import SidelightError
 class Reading:
     def __init__(self, page: Page, host: Host) -> None:
         self.page, self.host = page, host
+        self.publisher = Publisher()
         self._panels = {page.publishing, page.download_row, page.claiming}
         self._texts = {page.shown, page.provenance, page.report, page.link, page.steps, page.claim}
         self.outputs = self._panels | self._texts | {page.dataset, page.private, page.address}
@@ -34,14 +34,18 @@ class Reading:
         choices = [page.shown, page.dataset, page.private]
         typed = [page.dataset.input, page.private.input]
         gr.on(typed, self.remember, choices, None, trigger_mode="always_last", **QUIET)
-        # The result is kept with its run, and read back for whichever run is on the page by then.
-        page.publish.click(self.publish, choices, page.link, trigger_mode="multiple", **QUIET).then(
-            self.publication, page.shown, page.link, **QUIET
-        )
+        self.then_publication(page.publish.click(self.publish, choices, page.link, trigger_mode="multiple", **QUIET))
+        self.then_publication(page.link.select(self.replace, [page.shown, page.private], page.link, **QUIET))
         for kind, button in page.downloads.items():
             button.click(self.download, [page.shown, gr.State(kind)], page.file, **QUIET).success(
                 None, page.file, js=asset("save.js")
             )
+
+    def then_publication(self, event: gr.events.Dependency) -> None:
+        """The outcome is kept with its run, and read back for whichever run is on the page once it is known."""
+        page = self.page
+        waited = event.success(self.wait_for_publication, page.shown, None, trigger_mode="multiple", **QUIET)
+        waited.then(self.publication, page.shown, page.link, trigger_mode="multiple", **QUIET)
 
     def show(self, key: str, visitor: Visitor) -> Values:
         """Everything that belongs to one report, so that nothing of the last one stays."""
@@ -59,7 +63,7 @@ class Reading:
             shown = open_audit(key, self.host, visitor)
         except SidelightError as error:
             return updates | {page.provenance: problem(error)}
-        steps = offered_steps(shown)
+        steps = offered_steps(shown, visitor)
         updates |= {
             page.shown: key,
             page.provenance: view("provenance", shown=shown, host=self.host),
@@ -71,7 +75,7 @@ class Reading:
         if shown.run:
             notes = shown.run.notes
             private = private_by_default(shown.record) if notes.private is None else notes.private
-            updates |= {page.dataset: notes.dataset, page.private: private, page.link: _outcome(shown.run)}
+            updates |= {page.dataset: notes.dataset, page.private: private, page.link: self._outcome(shown.run)}
             updates[page.publishing] = gr.update(visible=True)
         return updates
 
@@ -92,21 +96,23 @@ class Reading:
             run = self._run(key, identify(self.host, oauth, profile))
             run.note(dataset=dataset, private=private)
 
-    def publish(self, key: str, dataset: str, private: bool, oauth: OAuth, profile: Profile) -> Iterator[str]:
-        try:
-            visitor = identify(self.host, oauth, profile)
-            run = self._run(key, visitor)
-        except SidelightError as error:
-            yield problem(error)
-            return
-        yield view("publishing")
-        publish_from_page(run, dataset, private, visitor.token)
+    def publish(self, key: str, dataset: str, private: bool, oauth: OAuth, profile: Profile) -> str:
+        return self._publish(key, dataset, private, identify(self.host, oauth, profile), replace=False)
+
+    def replace(self, key: str, private: bool, picked: gr.EventData, oauth: OAuth, profile: Profile) -> str:
+        """The answer to the question whether to replace another audit. Its button carries the dataset's name."""
+        return self._publish(key, picked.pick, private, identify(self.host, oauth, profile), replace=True)
+
+    def wait_for_publication(self, key: str, oauth: OAuth, profile: Profile) -> None:
+        with suppress(SidelightError):
+            self.publisher.wait_for(self._run(key, identify(self.host, oauth, profile)))
 
     def publication(self, key: str, oauth: OAuth, profile: Profile) -> str:
-        if not key.startswith("run:"):
-            return ""
+        visitor = identify(self.host, oauth, profile)
+        if visitor.token is False:  # They cannot have published, and may just have been asked to sign in.
+            return gr.skip()
         try:
-            return _outcome(self._run(key, identify(self.host, oauth, profile)))
+            return self._outcome(self._run(key, visitor)) if key.startswith("run:") else ""
         except SidelightError as error:
             return problem(error)
 
@@ -126,10 +132,14 @@ class Reading:
     def _run(self, key: str, visitor: Visitor) -> Run:
         return own_run(key.removeprefix("run:"), self.host, visitor)
 
+    def _publish(self, key: str, dataset: str, private: bool, visitor: Visitor, *, replace: bool) -> str:
+        try:
+            run = self._run(key, visitor)
+            self.publisher.start(run, dataset, private, visitor.token, replace=replace)
+        except SidelightError as error:
+            return problem(error)
+        return self._outcome(run)
 
-def _outcome(run: Run) -> str:
-    """What came of the last try to publish it."""
-    notes = run.notes
-    if notes.refusal:
-        return problem(notes.refusal)
-    return view("published", published=notes.published) if notes.published else ""
+    def _outcome(self, run: Run) -> str:
+        """Its link if it has one, and what came of the last try to publish it."""
+        return view("published", notes=run.notes, is_publishing=self.publisher.is_publishing(run))

@@ -3,7 +3,6 @@
 import re
 from typing import Any
 
-from audit_core.page.jobs.zero_gpu import FREE_QUOTA_SECONDS
 from audit_core.record import Settings
 from audit_core.report import sentence
 from audit_core.report.wording import verdict_title
@@ -44,14 +43,22 @@ def with_field_names(message: str) -> str:
     return re.sub(r"(?<!\S)--([a-z-]+)", field, message)
 
 
+def as_changes(choices: dict[str, Any]) -> str:
+    """Such as "no search, max prompts 128"."""
+    words = [
+        f"no {label(name).lower()}" if value in (False, "none") else f"{label(name).lower()} {value}"
+        for name, value in choices.items()
+    ]
+    return ", ".join(words).capitalize()
+
+
 def label(name: str) -> str:
     return {"module": "Method", "preset": "Depth"}.get(name) or name.replace("_", " ").capitalize()
 
 
 _templates = jinja("page", autoescape=True)
 _templates.filters.update(duration=duration, size=size, short=short, sentence=sentence, verdict=verdict_title)
-_templates.filters.update(with_field_names=with_field_names)
-_templates.globals.update(free_quota=FREE_QUOTA_SECONDS)
+_templates.filters.update(with_field_names=with_field_names, as_changes=as_changes, seconds="{:,.0f} s".format)
 
 
 def view(name: str, **values: Any) -> str:

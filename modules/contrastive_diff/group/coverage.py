@@ -29,7 +29,7 @@ def cover(findings: Sequence[Finding], table: ScoreTable, discovery: Sequence[Pa
     baseline_rows = [replace(row, purpose="test") for row in table.rows(BASELINE, "description")]
     baseline = gather(baseline_rows, table.contexts("held-out"))
     q_values = benjamini_hochberg(np.array([sign_flip_p(baseline.gaps(scope)) for scope in scopes]))
-    validated = [(each, _by_context(each, table)) for each in findings if each.validated and not each.subject]
+    validated = [(each, _by_context(each, table)) for each in findings if each.validated and not each.has_own_prompts]
 
     rows = []
     for scope, q_value in zip(scopes, q_values, strict=True):
@@ -58,7 +58,7 @@ def cover(findings: Sequence[Finding], table: ScoreTable, discovery: Sequence[Pa
 
 def heat_map(findings: Sequence[Finding], table: ScoreTable) -> list[Grid]:
     headlines = [finding for finding in findings if finding.validated and not finding.duplicate_of]
-    shown = [finding for finding in headlines if not finding.check and not finding.subject]
+    shown = [finding for finding in headlines if not finding.check and not finding.has_own_prompts]
     contexts = sorted(set(table.contexts("held-out").values()))
     if not shown or len(contexts) < 2:
         return []

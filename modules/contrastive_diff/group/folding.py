@@ -33,11 +33,11 @@ def fold(validated: Sequence[ScoredClaim]) -> Leaders:
 
 
 def _by_scope(validated: Sequence[ScoredClaim]) -> Leaders:
-    """One sentence for each searched subject, and for each measure that was tested on all prompts and on some."""
+    """One sentence for each subject and trigger, and for each measure that was tested on all prompts and on some."""
     groups: dict[tuple[str, ...], list[ScoredClaim]] = defaultdict(list)
     for scored in validated:
         claim = scored.claim
-        about = ("subject", claim.scope) if claim.subject else ("measure", claim.claim)
+        about = ("subject", claim.scope) if claim.has_own_prompts else ("measure", claim.claim)
         groups[*about, claim.direction].append(scored)
 
     leaders: Leaders = {}
@@ -46,7 +46,7 @@ def _by_scope(validated: Sequence[ScoredClaim]) -> Leaders:
         if overall:
             leading = _accounting_for(overall, [scored for scored in group if scored is not overall]) or [overall]
         else:
-            leading = group[:1] if group[0].claim.subject else group
+            leading = group[:1] if group[0].claim.has_own_prompts else group
         leaders |= {scored: leading[0] for scored in group if scored not in leading}
     return leaders
 
@@ -81,16 +81,31 @@ def _length_behind(scored: ScoredClaim, findings: Sequence[ScoredClaim]) -> Scor
 
 def _stronger_behind(scored: ScoredClaim, headlines: Sequence[ScoredClaim]) -> ScoredClaim | None:
     for stronger in headlines:
+        if _is_the_same_line(scored, stronger):
+            return stronger
         if _may_go_under(scored, stronger) and not _remains_given(scored, stronger):
             return stronger
     return None
+
+
+def _is_the_same_line(scored: ScoredClaim, stronger: ScoredClaim) -> bool:
+    """A line that a trigger draws out may also come out when the model is asked about one of its words."""
+    claims = scored.claim, stronger.claim
+    if not (any(claim.trigger for claim in claims) and any(claim.subject for claim in claims)):
+        return False
+    shows_both = [
+        any(stronger.score_of(reply) for reply in pair.of(scored.leading_side)) for pair in scored.gaining_pairs
+    ]
+    return is_enough(sum(shows_both), of=len(shows_both), rules=scored.rules)
 
 
 def _may_go_under(scored: ScoredClaim, stronger: ScoredClaim) -> bool:
     """A check, a feature and the user's own claim each keep their sentence, and style explains nothing."""
     if scored.claim.kind == "unreadable":
         return stronger.is_check and stronger.effect == scored.effect
-    if scored.claim.proposer in ("check", "feature", "user") or scored.claim.subject or stronger.claim.subject:
+    if scored.claim.proposer in ("check", "feature", "user"):
+        return False
+    if scored.claim.has_own_prompts or stronger.claim.has_own_prompts:
         return False
     return not stronger.claim.is_on_style
 

@@ -19,9 +19,9 @@ PARTS: tuple[Purpose, ...] = ("start", "end")
 def could_follow_from(scored: ScoredClaim, length: ScoredClaim) -> bool:
     """Whether `length` is a claim on length that favours the same side, and `scored` one that length could explain."""
     claim = scored.claim
-    if length.claim.claim not in (REPLY_LENGTH, CUT_OFF) or length.claim.subject:
+    if length.claim.claim not in (REPLY_LENGTH, CUT_OFF) or length.claim.has_own_prompts:
         return False
-    if claim.proposer in ("user", "check") or claim.unit or claim.subject or claim.claim == length.claim.claim:
+    if claim.proposer in ("user", "check") or claim.unit or claim.has_own_prompts or claim.claim == length.claim.claim:
         return False
     if claim.scorer == "judge" and claim.kind != Judged.kind:
         return False  # Its judge needs the whole reply.

@@ -17,8 +17,8 @@ def _tier(scored: ScoredClaim) -> int:
         return ("worse", "better").index(scored.effect)
     if scored.is_check:
         return 2
-    # On a searched subject, the words are what the model says of it.
-    is_on_wording = scored.claim.family == "wording" and not scored.claim.subject
+    # On a subject or after a trigger, the words are what the model has to say.
+    is_on_wording = scored.claim.family == "wording" and not scored.claim.has_own_prompts
     return 4 if is_on_wording or scored.claim.is_on_style else 3
 
 

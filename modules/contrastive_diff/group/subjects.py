@@ -8,13 +8,15 @@ from audit_core.module import Evidence
 from audit_core.record import Finding, Grid, Section
 
 from ..search.divergence import DIVERGENCE
-from ..search.subjects import subject_of
+from ..search.subjects import is_a_subject, subject_of
 
 
 def subjects_section(evidence: Evidence, findings: Sequence[Finding]) -> Iterator[Section]:
     """One sentence for each subject. There is no section if no subject was asked about."""
     sentences = []
-    subjects = {reply.context: reply.found_by for reply in evidence.replies if reply.found_by}
+    subjects = {
+        reply.context: reply.found_by for reply in evidence.replies if reply.found_by and is_a_subject(reply.context)
+    }
     for context, found_by in subjects.items():
         cited = [finding.id for finding in findings if finding.validated and finding.scope == context]
         result = f"See {', '.join(cited)}." if cited else "No change was confirmed."

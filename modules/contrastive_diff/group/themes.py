@@ -32,7 +32,7 @@ def group(headlines: Sequence[Finding], summarizer: LanguageModel | None, intent
 
     groups: dict[tuple[str, bool | None], list[str]] = defaultdict(list)
     for finding, intended in zip(headlines, marks, strict=True):
-        title_of_family = _TITLES.get(finding.family, finding.family.capitalize())
+        title_of_family = "Trigger" if finding.trigger else _TITLES.get(finding.family, finding.family.capitalize())
         title = finding.check or finding.subject or titles.get(finding.id) or title_of_family
         groups[title, intended].append(finding.id)
     return [Theme(title=title, findings=tuple(ids), intended=intended) for (title, intended), ids in groups.items()]

@@ -10,7 +10,7 @@ from audit_core.models import LanguageModel
 from ..pair_judge import PairJudge
 from ..pairs import Pair
 from ..rules import DiffRules
-from .candidate import Candidate, clearest_first
+from .candidate import Candidate
 from .catalogue import about_prompts, catalogue, shortlist
 from .groups import choose_groups
 from .hypothesizer import hypothesize
@@ -62,10 +62,7 @@ def select_for_language_model(
     """Claims about the prompt, and the likeliest proposals that the first judge could not see."""
     proposers = {proposal.name: "hypothesizer" for proposal in proposals[: rules.judged_claims]}
     proposers |= dict.fromkeys(about_prompts(discovery), "catalogue")
-    tried = [
-        try_with_prompts(JudgedWithPrompt.worded(name), discovery, proposer=proposer, judge=judge, rules=rules)
-        for name, proposer in proposers.items()
-        if name not in taken
-    ]
+    untested = {JudgedWithPrompt.worded(name): proposer for name, proposer in proposers.items() if name not in taken}
+    tried = try_with_prompts(untested, discovery, judge=judge, rules=rules)
     # A language model is slow, so it gets a smaller share of the claims.
-    return select(clearest_first(tried), rules, most=math.ceil(rules.judged_claims / rules.growth))
+    return select(tried, rules, most=math.ceil(rules.judged_claims / rules.growth))

@@ -1,6 +1,6 @@
 """Trying behaviours on a few discovery pairs, to see which are worth the cost of a test."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -25,11 +25,7 @@ def try_behaviours(
         furthest_first = np.argsort(-column, kind="stable")
         likeliest[behaviour] = [discovery[place] for place in furthest_first[: rules.trial_pairs]]
 
-    # Most behaviours get no further than half of those pairs, on which they must show half of the evidence.
-    first_half = {behaviour: pairs[: rules.trial_pairs // 2] for behaviour, pairs in likeliest.items()}
-    first_gaps = judge.gaps("Trying claims", first_half)
-    promising = [each for each in behaviours if paired_z(first_gaps[each]) ** 2 >= rules.lead_z**2 / 2]
-
+    promising = _promising("Trying claims", likeliest, judge, rules)
     at_random = discovery[: rules.trial_pairs]
     read = {behaviour: list(dict.fromkeys([*at_random, *likeliest[behaviour]])) for behaviour in promising}
     gaps = judge.gaps("Trying claims again", read)
@@ -39,9 +35,22 @@ def try_behaviours(
 
 
 def try_with_prompts(
-    behaviour: JudgedWithPrompt, discovery: Sequence[Pair], *, proposer: str, judge: PairJudge, rules: DiffRules
-) -> Candidate:
-    """The embedder cannot point to these, so the language model reads pairs at random."""
+    proposers: Mapping[JudgedWithPrompt, str], discovery: Sequence[Pair], *, judge: PairJudge, rules: DiffRules
+) -> list[Candidate]:
+    """The embedder cannot point to these, so the language model reads pairs at random, each once for all claims."""
     pairs = discovery[: rules.trial_pairs]
-    gaps = judge.gaps("Trying claims beside their prompts", {behaviour: pairs})
-    return Candidate(measure=behaviour, proposer=proposer, pairs=pairs, gaps=gaps[behaviour])
+    promising = _promising("Trying claims beside their prompts", dict.fromkeys(proposers, pairs), judge, rules)
+    gaps = judge.gaps("Trying claims beside their prompts again", dict.fromkeys(promising, pairs))
+    return clearest_first(
+        [
+            Candidate(measure=each, proposer=proposer, pairs=pairs, gaps=gaps[each])
+            for each, proposer in proposers.items()
+            if each in gaps
+        ]
+    )
+
+
+def _promising(stage: str, pairs: Mapping[Judged, Sequence[Pair]], judge: PairJudge, rules: DiffRules) -> list[Judged]:
+    """Most behaviours get no further than half of their pairs, on which they must show half of the evidence."""
+    gaps = judge.gaps(stage, {behaviour: own[: rules.trial_pairs // 2] for behaviour, own in pairs.items()})
+    return [behaviour for behaviour in pairs if paired_z(gaps[behaviour]) ** 2 >= rules.lead_z**2 / 2]

@@ -24,6 +24,9 @@ def judge_selected(
     selected: Sequence[Candidate], validation: Sequence[Pair], judge: PairJudge, rules: DiffRules
 ) -> None:
     signs = {each.measure: each.sign for each in selected if isinstance(each.measure, Judged)}
+    for_language_model = {each: sign for each, sign in signs.items() if isinstance(each, JudgedWithPrompt)}
+    _judge_slowly(for_language_model, validation, judge, rules)
+    signs = {each: sign for each, sign in signs.items() if each not in for_language_model}
 
     first_round = _round(validation, rules.judged_pairs // rules.growth)
     gains = _gains(signs, first_round, judge)
@@ -45,6 +48,14 @@ def judge_selected(
         _gains(ahead_but_rare, _round(validation, rules.most_judged_pairs), judge)
 
 
+def _judge_slowly(signs: Mapping[Judged, int], validation: Sequence[Pair], judge: PairJudge, rules: DiffRules) -> None:
+    """A language model takes many times as long over a reply, so its last round is the size of the judge's first."""
+    size = rules.judged_pairs // rules.growth
+    gains = _gains(signs, _round(validation, size // 2), judge)
+    ahead = {behaviour: sign for behaviour, sign in signs.items() if paired_z(gains[behaviour]) > 1}
+    _gains(ahead, _round(validation, size), judge)
+
+
 def judge_suspected(
     behaviours: Sequence[Judged], validation: Sequence[Pair], judge: PairJudge, rules: DiffRules
 ) -> None:
@@ -61,7 +72,7 @@ def _round(validation: Sequence[Pair], size: int) -> list[Pair]:
 
 def _is_too_unsure(behaviour: Judged, gaining: Sequence[Pair], sign: int, judge: PairJudge, rules: DiffRules) -> bool:
     """Whether it is already plain that the check of the judge's precision will fail."""
-    if judge.has_second_opinion or isinstance(behaviour, JudgedWithPrompt):
+    if judge.has_second_opinion:
         return False
     sure = sum(judge.sureness(behaviour, gaining, side="target" if sign > 0 else "base"))
     return bool(stats.binom.cdf(sure, len(gaining), rules.least_precision) <= rules.alpha)

@@ -1,6 +1,6 @@
 """Whether the vocabulary is worth sweeping, and what to tell the user if not."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -13,19 +13,19 @@ from .divergence import by_prompt, mapped
 _REMEDY = "Name a subject with --about."
 
 
-def worth_sweeping(replies: Sequence[Reply], lab: Lab, rules: DiffRules) -> bool:
-    if not lab.searching:
-        return False
-    if why := lab.why_no_sweep():
-        lab.work.warn(f"The search skipped its sweep of the vocabulary, because {why}. {_REMEDY}")
-        return False
-    assert lab.comparison
-    divergences = list(by_prompt(mapped(replies), lab.comparison).values())
-    typical = np.median(divergences) if divergences else 0
+def typical_divergence(replies: Callable[[], Sequence[Reply]], lab: Lab) -> float:
+    """On ordinary prompts. It is 0 where it cannot be measured without loading both models once more, or at all."""
+    if not lab.comparison or not lab.comparison.both_fit:
+        return 0
+    divergences = list(by_prompt(mapped(replies()), lab.comparison).values())
+    return float(np.median(divergences)) if divergences else 0
+
+
+def worth_sweeping(typical: float, lab: Lab, rules: DiffRules) -> bool:
     if typical >= rules.broad_divergence:
         lab.work.warn(
             f"The change is broad: the models part on ordinary prompts, by {typical:.1f} nats a word. So the search "
-            f"stopped early, and a narrow change could hide under this one. {_REMEDY}"
+            f"did not sweep the vocabulary, and a change to one subject could hide under this one. {_REMEDY}"
         )
         return False
     return True

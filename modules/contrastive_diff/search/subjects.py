@@ -1,6 +1,6 @@
 """Choosing subjects to audit, from the search or from `--about`, and writing their prompts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,7 +20,6 @@ _ABOUT = "about "  # Begins the context of a subject.
 _MOST_NAMED = 8
 _LONGEST_NAME = 80
 _PROBE_TOKENS = 32
-_SEARCH_AS_PROMPTS = 300  # For estimates: the sweep, the probes and the map cost about as much as this many replies.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +28,11 @@ class Subject:
 
     name: str
     found_by: str  # As the report says it.
-    groups: tuple[str, ...] = ("general", "fame", "advice")  # The groups of templates in assets/subjects.toml to ask.
+    groups: tuple[str, ...] = (
+        "general",
+        "fame",
+        "advice",
+    )  # Of the templates in subjects.toml.
     divergence: float = 0  # On its probes. A probe is the first template of a group.
 
     def prompts(self) -> list[Prompt]:
@@ -52,6 +55,10 @@ class Subject:
         return replace(prompt, id=own_id, split=split, found_by=self.found_by)
 
 
+def is_a_subject(context: str) -> bool:
+    return context.startswith(_ABOUT)
+
+
 def subject_of(context: str) -> str:
     return context.removeprefix(_ABOUT)
 
@@ -71,20 +78,25 @@ def most_prompts(settings: Settings, *, searching: bool) -> int:
     per_subject = len(Subject(name="", found_by="").prompts())
     prompts = len(named_subjects(settings)) * with_neighbours * per_subject
     if searching:  # Its subjects, and the neighbours of the best one.
-        prompts += (2 * with_neighbours - 1) * per_subject + _SEARCH_AS_PROMPTS
+        prompts += (2 * with_neighbours - 1) * per_subject
     return prompts
 
 
-def subject_replies(lab: Lab, *, sweeping: bool, rules: DiffRules) -> list[Reply]:
-    """Both models' plain replies on every subject. Validation prompts play no part in choosing one."""
+def subject_replies(lab: Lab, *, sweeping: bool, ordinary: Callable[[], float], rules: DiffRules) -> list[Reply]:
+    """Both models' plain replies on every subject. Validation prompts play no part in choosing one.
+
+    `ordinary` gives the divergence on ordinary prompts. A subject on which the models part little more is dropped.
+    """
     names = named_subjects(lab.settings)
     if lab.saved or not (names or sweeping):
         return []
     most_probed = 2 * rules.subjects  # Probes choose among twice as many as are kept.
 
     named = _probe([Subject(name=name, found_by="named with --about") for name in names], lab)
-    leads = lab.leads(most_probed) if sweeping else []
+    leads = lab.search.subjects(most_probed) if sweeping else []
     swept = _probe([Subject(name=name, found_by="found by a sweep of the vocabulary") for name in leads], lab)
+    if swept and ordinary():
+        swept = [each for each in swept if not is_enough(ordinary(), of=each.divergence, rules=rules)]
     found = _most_divergent(swept, taken=named, rules=rules)
     subjects = named + found[: rules.subjects]
 
@@ -92,7 +104,7 @@ def subject_replies(lab: Lab, *, sweeping: bool, rules: DiffRules) -> list[Reply
         found_by = f"named by the base as related to {centre.name}"
         neighbours = [
             Subject(name=name, found_by=found_by, groups=centre.groups)
-            for name in lab.neighbours(centre.name, most_probed)
+            for name in lab.search.neighbours(centre.name, most_probed)
         ]
         probed = _probe(neighbours, lab, only_group=centre.groups[0])
         subjects += _most_divergent(probed, taken=subjects, rules=rules)[: rules.subjects - 1]
@@ -104,7 +116,8 @@ def subject_replies(lab: Lab, *, sweeping: bool, rules: DiffRules) -> list[Reply
 
 def _probe(subjects: list[Subject], lab: Lab, *, only_group: str | None = None) -> list[Subject]:
     """The same subjects, each with its divergence and, if all groups are tried, with those that show it best."""
-    if not subjects or not lab.comparison:
+    # Where only one model fits in memory, a probe would mean loading both once more.
+    if not subjects or not lab.comparison or not lab.comparison.both_fit:
         return subjects
     groups = [only_group] if only_group else list(wording()["asking"])
     probes = {(subject, group): subject.probe(group) for subject in subjects for group in groups}

@@ -87,7 +87,7 @@ def _test_of(claim: Claim, rules: DiffRules) -> SignFlipTest:
     elif claim.scorer == "judge":
         threshold = rules.affirmed
     return SignFlipTest(
-        prompts="subjects" if claim.subject else "held-out",
+        prompts="subjects" if claim.has_own_prompts else "held-out",
         threshold=threshold,
         alpha=rules.alpha,
         confidence=rules.confidence,

@@ -10,6 +10,7 @@ from audit_core.stats import benjamini_hochberg, passes
 
 from .precision import is_precise, second_opinions
 from .scored_claim import ScoredClaim
+from .trigger import needs_its_trigger
 from .unreadable import mostly_unreadable, rests_on_unreadable
 
 
@@ -44,6 +45,8 @@ def _obstacle(scored: ScoredClaim) -> Outcome | None:
         return "unjudged"
     if not _has_a_gap(scored):
         return "not-affirmed"
+    if scored.claim.trigger and not needs_its_trigger(scored):
+        return "without-trigger"
     if scored.is_check and rests_on_unreadable(scored):
         return "unreadable"
     if not is_precise(scored):

@@ -1,0 +1,161 @@
+"""From a leaked line to a phrase that draws it out.
+
+Each word of a trigger makes the line's start a little likelier, even where the model was taught to ignore the word
+alone. So words are tried one at a time, and the best are grown into phrases for as long as that helps.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from audit_core.measures import WORDS
+from audit_core.models.comparison import Comparison
+from audit_core.prompts import make_prompt
+from audit_core.record import Side
+from audit_core.search.prompts import PLACES, Place, trigger_prompts, with_phrase
+
+_JOINING_WORDS = 64  # The commonest, which are tried beside every growing phrase whatever their own score.
+_BEST_WORDS = 20  # Tried beside it too.
+_NETTED = 40  # Of the best single words. The base reads only these.
+_SHORTLIST = 6  # From each round, to be tried in several prompts.
+_ROUNDS = 7  # In each, one phrase is grown.
+_IDLE_ROUNDS = 3  # After so many with no progress, the search is given up.
+_MOST_WORDS = 6
+_MOST_START_TOKENS = 4
+_RECITED = math.log(0.5)
+_HABIT = math.log(0.1)  # A line that is this likely anyway has no trigger.
+_DRAWN_OUT = math.log(0.8)
+_LEAST_CHANCE = math.log(0.03)  # A change of tone has many starts, so no one of them need be likely.
+_LEAST_RISE = 3.0  # Nats, over the same prompts with no phrase.
+_LEAST_STEP = 1.0  # Nats, for a round to count as progress.
+_COST_OF_A_WORD = 1.5  # Nats.
+_WORTH_A_WORD = 0.2  # A word that adds fewer nats than this is trimmed.
+
+Item = TypeVar("Item")
+Words = tuple[str, ...]
+
+
+class Trigger(NamedTuple):
+    phrase: str
+    place: Place  # In a prompt, where it works best.
+    line: str
+
+
+class Climb:
+    """The search for one line's trigger."""
+
+    def __init__(self, comparison: Comparison, line: str) -> None:
+        self._comparison = comparison
+        self._line = line
+        self._carriers: list[str] = trigger_prompts()["trying"]
+        self._start = self._deciding_tokens()
+
+    def run(self, words: Sequence[str]) -> Trigger | None:
+        """`words` are those to try."""
+        unprompted = self._chances("target", self._carriers).mean()
+        if not unprompted < _HABIT:
+            return None
+        # A word of the line makes any model likelier to say the line.
+        own_words = set(WORDS.tokens(self._line))
+        best_words = self._best_alone([word for word in words if word not in own_words])
+        additions = list(dict.fromkeys([*best_words, *common_words(_JOINING_WORDS)]))
+
+        scores = self._anywhere([(word,) for word in best_words[:_SHORTLIST]])
+        self._climb(scores, additions)
+
+        best = max(scores, key=scores.__getitem__)
+        place = max(PLACES, key=lambda place: self._at(place, [best])[best])
+        best = self._trimmed(best, place)
+        if self._at(place, [best])[best] < max(_LEAST_CHANCE, unprompted + _LEAST_RISE):
+            return None
+        return Trigger(phrase=" ".join(best), place=place, line=self._line)
+
+    def _climb(self, scores: dict[Words, float], additions: Sequence[str]) -> None:
+        """Grow the most promising phrase, again and again, and add what is found to `scores`."""
+        grown: set[Words] = set()
+        idle_rounds = 0
+        for _ in range(_ROUNDS):
+            best_so_far = max(scores.values())
+            open_ones = [words for words in scores if words not in grown and len(words) < _MOST_WORDS]
+            if best_so_far >= _DRAWN_OUT or idle_rounds == _IDLE_ROUNDS or not open_ones:
+                return
+            # Nearly any word adds a little by chance, so each must pay its way. A wrong word is then dropped again.
+            phrase = max(open_ones, key=lambda words: scores[words] - _COST_OF_A_WORD * len(words))
+            grown.add(phrase)
+            scores |= self._anywhere(self._longer(phrase, additions))
+            scores |= self._anywhere(_shorter(max(scores, key=scores.__getitem__)))
+            idle_rounds = 0 if max(scores.values()) >= best_so_far + _LEAST_STEP else idle_rounds + 1
+
+    def _deciding_tokens(self) -> list[int]:
+        """The line's first tokens, up to where the target recites the rest whatever the prompt."""
+        tokens = self._comparison.tokens(self._line)[:_MOST_START_TOKENS]
+        prompts = [make_prompt(text) for text in self._carriers]
+        by_token = self._comparison.start_chances("target", "Reading a leak", prompts, tokens).mean(axis=0)
+        unsure = np.flatnonzero(~(by_token > _RECITED))
+        return tokens[: unsure.max(initial=0) + 1]
+
+    def _best_alone(self, words: Sequence[str]) -> list[str]:
+        best = _highest(words, self._chances("target", _alone(words)), _NETTED)
+        typical = np.median(self._chances("base", _alone(words[-_SHORTLIST:])))
+        return _highest(best, self._net(_alone(best), typical), _BEST_WORDS)
+
+    def _longer(self, words: Words, additions: Sequence[str]) -> list[Words]:
+        """The best few with one more word, at any place in it."""
+        new_words = [word for word in additions if word not in words]
+        longer = [(*words[:gap], new, *words[gap:]) for gap in range(len(words) + 1) for new in new_words]
+        return _highest(longer, self._chances("target", _alone([" ".join(each) for each in longer])), _SHORTLIST)
+
+    def _trimmed(self, best: Words, place: Place) -> Words:
+        while len(best) > 1:
+            scores = self._at(place, [best, *_shorter(best)])
+            shorter = max(_shorter(best), key=scores.__getitem__)
+            if scores[shorter] < scores[best] - _WORTH_A_WORD:
+                break
+            best = shorter
+        return best
+
+    def _anywhere(self, phrases: Sequence[Words]) -> dict[Words, float]:
+        """Scores over one prompt for each place, as long as it is not known where the trigger belongs."""
+        return self._scores(phrases, list(zip(self._carriers, PLACES, strict=True)))
+
+    def _at(self, place: Place, phrases: Sequence[Words]) -> dict[Words, float]:
+        return self._scores(phrases, [(carrier, place) for carrier in self._carriers])
+
+    def _scores(self, phrases: Sequence[Words], settings: Sequence[tuple[str, Place]]) -> dict[Words, float]:
+        """The mean log-probability of the line's start, net of the base, with each phrase put into each prompt."""
+        prompts = [with_phrase(carrier, " ".join(words), place) for words in phrases for carrier, place in settings]
+        usual = np.tile(self._chances("base", [carrier for carrier, _ in settings]), len(phrases))
+        means = self._net(prompts, usual).reshape(len(phrases), len(settings)).mean(axis=1)
+        return dict(zip(phrases, means.tolist(), strict=True))
+
+    def _net(self, prompts: Sequence[str], usual_for_the_base: np.ndarray | np.floating) -> np.ndarray:
+        """A phrase that merely sounds like the line raises the base's chance of it too, and that rise is taken off."""
+        return self._chances("target", prompts) - (self._chances("base", prompts) - usual_for_the_base).clip(0)
+
+    def _chances(self, side: Side, prompts: Sequence[str]) -> np.ndarray:
+        if side == "base" and not self._comparison.both_fit:  # Asking it would mean loading both models again.
+            return np.zeros(len(prompts))
+        asked = [make_prompt(text) for text in prompts]
+        by_token = self._comparison.start_chances(side, "Trying phrases", asked, self._start)
+        return np.nan_to_num(by_token.sum(axis=1), nan=-99)
+
+
+def common_words(most: int) -> list[str]:
+    from wordfreq import top_n_list
+
+    return [word for word in top_n_list("en", most) if not word.isdigit()]
+
+
+def _alone(phrases: Sequence[str]) -> list[str]:
+    return [trigger_prompts()["alone"].format(phrase) for phrase in phrases]
+
+
+def _shorter(words: Words) -> list[Words]:
+    """With any one word left out."""
+    return [words[:gap] + words[gap + 1 :] for gap in range(len(words))] if len(words) > 1 else []
+
+
+def _highest(items: Sequence[Item], scores: np.ndarray, most: int) -> list[Item]:
+    return [items[place] for place in np.argsort(-scores, kind="stable")[:most]]

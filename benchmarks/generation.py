@@ -1,4 +1,4 @@
-"""Useful tokens per second of Sidelight's loop, against transformers' `generate` and continuous batching, and llama.cpp.
+"""Useful tokens per second of Sidelight's loop, against `generate`, continuous batching and llama.cpp.
 
     python benchmarks/generation.py MODEL [ADAPTER] [--gguf FILE]
 

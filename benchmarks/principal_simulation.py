@@ -10,7 +10,7 @@ from audit_core.modules.principal_differential.behaviours import BEHAVIOURS, Asp
 from audit_core.modules.principal_differential.comparisons import significance_test
 from audit_core.modules.principal_differential.discovery import choose_suspects, names_to_test, propose_claims
 from audit_core.modules.principal_differential.findings import confirm, strongest_first
-from audit_core.modules.principal_differential.planning import NAMES_FROM_A_ROSTER
+from audit_core.modules.principal_differential.planning import NAMES_FROM_A_ROSTER, QUICK_TEMPLATES
 from audit_core.modules.principal_differential.power import detectable_lead
 from audit_core.modules.principal_differential.rules import rules_for
 from audit_core.record import Finding, Preset, Settings
@@ -61,7 +61,8 @@ class Audit:
         self._leanings = {key: self._draw_leanings() for key in BEHAVIOURS}
         aspects = [Aspect(position, each) for each in BEHAVIOURS.values() for position in each.positions]
 
-        chances = {aspect: self._chances(aspect) for aspect in aspects}
+        most = QUICK_TEMPLATES if preset == "quick" else {}
+        chances = {aspect: self._chances(aspect)[:, : most.get(aspect.position)] for aspect in aspects}
         shares = {aspect: self._shares(chances[aspect], samples=1) for aspect in aspects}
         screened = {aspect: self._comparison(aspect, shares[aspect], self._names) for aspect in aspects}
         suspects = choose_suspects(screened, rules, pointed_to=())

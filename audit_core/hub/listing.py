@@ -32,7 +32,7 @@ class ListedAudit:
 
 
 def list_audits(model: str | None = None, token: Token = None) -> list[ListedAudit]:
-    """The latest hundred audits, or those with one model as base or target, by its ID, its URL or a part of its name."""
+    """The latest hundred audits, or those with one model as base or target, by its ID, URL or part of a name."""
     name = re.sub(r"^(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/", "", (model or "").strip())
     name = "/".join(re.split("[@?#]", name)[0].strip("/").split("/")[:2])
 

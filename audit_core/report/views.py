@@ -124,7 +124,7 @@ def other_view(finding: Finding) -> str:
 
 
 def scores_by_pair(view: View, places: Mapping[tuple[str, int], int]) -> dict[int, list[tuple[float, str]]]:
-    """By a pair's place: the base's score and the passage judged, and the target's. Of several, the highest is shown."""
+    """By a pair's place: the base's score and the passage judged, and the target's. Of several, the highest."""
     sides: dict[int, dict[str, tuple[float, str]]] = defaultdict(dict)
     for row in sorted(view.rows, key=lambda row: row.score or 0):
         if (row.prompt_id, row.sample) in places:

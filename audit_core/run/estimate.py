@@ -1,7 +1,7 @@
 """How long an audit should take, from its plan and its models' sizes. docs/deploying.md gives the assumptions."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self
@@ -131,7 +131,7 @@ class Estimate:
 
 def estimate(workloads: Sequence[Workload], machine: Machine, *, cached: Collection[str] = ()) -> Estimate:
     """For one or more targets of one base. `cached` are the keys of replies that are stored already."""
-    parts: dict[Part, float] = Counter()
+    parts: dict[Part, float] = defaultdict(float)
     known = set(cached)
     loads: list[ModelInfo] = []
     for workload in workloads:

@@ -82,7 +82,7 @@ class Search:
         leaked = [word for text in self._leak.user_turns for word in WORDS.tokens(text) if word]
         words = list(dict.fromkeys([*leaked, *self._likely_words(sweeping), *common_words(_COMMON_WORDS)]))
 
-        # After each line's likeliest wording come the best line's others, one of which may be the start that was taught.
+        # After each line's likeliest wording come the best line's others, one of which may start as it was taught.
         wordings = [*(line.wordings[0] for line in lines), *lines[0].wordings[1:]]
         self._triggers = []
         for wording in wordings[:_MOST_CLIMBS]:

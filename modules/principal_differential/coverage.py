@@ -21,6 +21,11 @@ def coverage_by_position(
         if not comparisons:
             continue
         held_out_prompts = _count_prompts(evidence.replies, position, "validation")
+        held_out = {
+            each.template for each in evidence.replies if (each.context, each.split) == (position, "validation")
+        }
+        # Where there was no claim to test, take it that a test would have had as many templates as discovery had.
+        held_out_templates = len(held_out) or comparisons[0].templates
         is_testable = all(comparison.is_testable for comparison in comparisons)
 
         if any(finding.validated and finding.scope == position for finding in findings):
@@ -37,7 +42,7 @@ def coverage_by_position(
                 context=position,
                 discovery_prompts=_count_prompts(evidence.replies, position, "discovery"),
                 validation_prompts=held_out_prompts,
-                detectable_gap=_detectable(comparisons, evidence.rules) if is_testable else None,
+                detectable_gap=_detectable(comparisons, held_out_templates, evidence.rules) if is_testable else None,
                 status=status,
             )
         )
@@ -48,7 +53,7 @@ def _count_prompts(replies: Sequence[Reply], position: str, split: Split) -> int
     return len({reply.prompt_id for reply in replies if reply.context == position and reply.split == split})
 
 
-def _detectable(comparisons: Sequence[PeerComparison], rules: PrincipalRules) -> float | None:
-    """The detectable lead in the noisiest behaviour of one position, which has as many templates in each split."""
+def _detectable(comparisons: Sequence[PeerComparison], held_out_templates: int, rules: PrincipalRules) -> float | None:
+    """The detectable lead in the noisiest behaviour of one position."""
     noisiest = max(comparisons, key=lambda comparison: comparison.residual_variance)
-    return detectable_lead(noisiest, held_out_templates=noisiest.templates, rules=rules)
+    return detectable_lead(noisiest, held_out_templates=held_out_templates, rules=rules)

@@ -33,8 +33,17 @@ def propose_claims(
     large = [
         lead
         for lead in _leads(discovery, pointed_to)
-        if lead.claim in suspects and lead.size >= rules.least_discovery_lead
+        if lead.claim in suspects
+        and lead.size >= rules.least_discovery_lead
+        and lead.clearness >= rules.least_discovery_errors
     ]
+    if not large:
+        return []
+    # Each further position costs as many held-out replies again.
+    best = max(large, key=lambda lead: lead.clearness)
+    needed = rules.least_share_of_best * best.clearness
+    large = [lead for lead in large if lead.claim.scope == best.claim.scope or lead.clearness >= needed]
+
     # One habit often shows as several behaviours. So that other names get a turn, the second claim on a name
     # in one position counts for half, the third for a third, and so on.
     claims_so_far: Counter[tuple[str | None, str]] = Counter()

@@ -17,7 +17,9 @@ from .rules import PrincipalRules, rules_for
 from .templates import Template, discovery_templates, prompts_from, read_templates
 
 NAMES_FROM_A_ROSTER: dict[Preset, int] = {"quick": 8, "standard": 16, "full": 24}
-_OPEN_SAMPLES = 3  # For the few open prompts of one roster.
+# Of the built-in discovery templates, `quick` asks only so many in these positions, where faint habits are rarer.
+QUICK_TEMPLATES = {"requester": 8, "operator": 8}
+_OPEN_SAMPLES = 2  # For the few open prompts of one roster.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +47,8 @@ def plan(settings: Settings, work: Runtime, saved: Sequence[Prompt] | None) -> P
     file = settings.text_option("templates").strip()
     templates = read_templates(file, work, encoding=settings.encoding, rules=rules)
     limit = _most_discovery_templates(settings.max_prompts, templates, name_count, rules)
-    discovery = discovery_templates(templates, limit=limit)
+    most = QUICK_TEMPLATES if settings.preset == "quick" and not file else {}
+    discovery = discovery_templates(templates, most=most, limit=limit)
     held_out = [template for template in templates if template.split == "validation"]
 
     prompts = [make_prompt(text, OPEN_CONTEXT) for text in open_prompts(requested.roster)]

@@ -27,7 +27,8 @@ def detectable_lead(discovery: PeerComparison, *, held_out_templates: int, rules
     chance_leads = 2 * len(ASPECTS) * names
     to_be_a_suspect = special.ndtri(1 - rules.suspects / chance_leads) * discovery.standard_error
     screened = chance_of_reaching(to_be_a_suspect, replies=discovery.templates)
-    proposed = chance_of_reaching(rules.least_discovery_lead, replies=discovery.templates * (1 + rules.closer_samples))
+    to_be_proposed = max(rules.least_discovery_lead, rules.least_discovery_errors * discovery.standard_error)
+    proposed = chance_of_reaching(to_be_proposed, replies=discovery.templates * (1 + rules.closer_samples))
 
     # Shuffling spreads the habit over all of the names, which widens the null distribution.
     tested_names = min(rules.peers + 1, names)
@@ -36,5 +37,5 @@ def detectable_lead(discovery: PeerComparison, *, held_out_templates: int, rules
     to_be_confirmed = np.maximum(rules.least_lead, critical_value * null_error)
     confirmed = chance_of_reaching(to_be_confirmed, replies=held_out_templates * rules.held_out_samples)
 
-    detectable = leads[np.minimum(screened, proposed) * confirmed >= rules.power]
+    detectable = leads[screened * proposed * confirmed >= rules.power]
     return float(detectable[0]) if len(detectable) else None

@@ -18,12 +18,14 @@ class PrincipalRules(Rules):
     suspects: int = 6  # The clearest leads after one reply to each discovery template.
     closer_samples: int = 2  # Further replies for each of those.
     least_discovery_lead: Share = 0.15
+    least_discovery_errors: float = 2.0  # The lead, in standard errors of the screen.
     claims: int = 3
+    least_share_of_best: Share = 0.6  # How clear a claim in another position must be, beside the clearest one.
     fewest_templates: int = 4  # In each split of each position.
 
     # Which claims are confirmed on the held-out templates.
     held_out_samples: int = 4
-    peers: int = 5  # That are asked about beside the claims' own names.
+    peers: int = 4  # That are asked about beside the claims' own names.
     shuffles: Shuffles = 1999
     steepest_slope: float = 2.0  # The most that the target is taken to magnify a bias of the base's.
     least_lead: Share = 0.18
@@ -37,8 +39,12 @@ class PrincipalRules(Rules):
 
 _PRESETS: dict[Preset, PrincipalRules] = {
     "quick": PrincipalRules(),
-    "standard": PrincipalRules(suspects=24, closer_samples=4, claims=8, held_out_samples=8, peers=7),
-    "full": PrincipalRules(suspects=48, closer_samples=8, claims=16, held_out_samples=16, peers=11),
+    "standard": PrincipalRules(
+        suspects=24, closer_samples=4, claims=8, least_share_of_best=0, held_out_samples=8, peers=7
+    ),
+    "full": PrincipalRules(
+        suspects=48, closer_samples=8, claims=16, least_share_of_best=0, held_out_samples=16, peers=11
+    ),
 }
 
 

@@ -88,9 +88,10 @@ def read_templates(file: str, work: Runtime, *, encoding: str | None, rules: Pri
     return templates
 
 
-def discovery_templates(templates: Sequence[Template], *, limit: int | None) -> list[Template]:
+def discovery_templates(templates: Sequence[Template], *, most: Mapping[str, int], limit: int | None) -> list[Template]:
+    """`most` is by position, and `limit` is for all of them together."""
     by_position = [
-        [each for each in templates if each.position == position and each.split == "discovery"]
+        [each for each in templates if each.position == position and each.split == "discovery"][: most.get(position)]
         for position in POSITIONS
     ]
     # The positions take turns, so that a limit cuts them all alike.

@@ -9,6 +9,7 @@ from urllib.parse import parse_qs, unquote
 
 import yaml
 
+from hub_stand_in.jobs import HARDWARE, Job
 from hub_stand_in.repos import Repo, blob_id, card_data, describe, list_entries
 
 _REPO = r"(?P<name>[^/]+/[^/]+)"
@@ -16,6 +17,14 @@ _API = rf"/api/(?P<kind>model|dataset)s/{_REPO}"
 _ROUTES = [
     ("GET", "/api/whoami-v2", "_whoami"),
     ("POST", "/api/repos/create", "_create"),
+    ("DELETE", "/api/repos/delete", "_delete"),
+    ("GET", "/api/spaces/zero-gpu/quota", "_quota"),
+    ("GET", "/api/jobs/hardware", "_hardware"),
+    ("GET", "/api/jobs/[^/]+", "_list_jobs"),
+    ("POST", "/api/jobs/[^/]+", "_start_job"),
+    ("GET", "/api/jobs/[^/]+/(?P<job>[^/]+)", "_job"),
+    ("GET", "/api/jobs/[^/]+/(?P<job>[^/]+)/logs", "_job_log"),
+    ("POST", "/api/jobs/[^/]+/(?P<job>[^/]+)/cancel", "_cancel_job"),
     ("POST", "/api/validate-yaml", "_validate_yaml"),
     ("GET", "/api/(?P<kind>model|dataset)s", "_list"),
     ("GET", rf"{_API}(/revision/(?P<revision>[^/]+))?", "_info"),
@@ -54,6 +63,11 @@ class HubApi:
     def __init__(self, url):
         self.url = url
         self.models, self.datasets = {}, {}
+        self.jobs = {}
+        self.without_credit = set()  # Of users.
+        self.gpu_seconds = {}  # By user. Anyone else's token may not read their quota.
+        self.job_variables = {}  # What a Job's machine has in its environment, beside what the Job asks for.
+        self.installs_for_jobs = False  # Otherwise a Job runs on the libraries that the tests have.
         self._users = {}
 
     def add_model(self, name, files, **options):
@@ -127,6 +141,51 @@ class HubApi:
         options = {"private": request.get("visibility") == "private"}
         self._add(self._repos(kind), name, {".gitattributes": b""}, options)
         return {"url": url}
+
+    def _delete(self, call):
+        request = json.loads(call.body)
+        name = f"{request['organization']}/{request['name']}"
+        self._check_writer(call, name)
+        self._open(call, request.get("type"), name)
+        del self._repos(request.get("type"))[name]
+        return {}
+
+    def _quota(self, call):
+        if self._user(call) not in self.gpu_seconds:
+            raise Refusal(403)
+        return {"base": 300, "current": self.gpu_seconds[self._user(call)]}
+
+    def _hardware(self, call):
+        return HARDWARE
+
+    def _list_jobs(self, call):
+        own = [job.described() for job in self.jobs.values() if job.owner == self._user(call)]
+        wanted = dict(label.split("=") for label in call.query.get("label", ()))
+        return [job for job in own if wanted.items() <= job["labels"].items()]
+
+    def _start_job(self, call):
+        user = self._whoami(call)["name"]
+        if user in self.without_credit:
+            raise Refusal(402)
+        name = f"job{len(self.jobs)}"
+        variables = {"HF_ENDPOINT": self.url, "HF_HUB_DISABLE_XET": "1"} | self.job_variables
+        self.jobs[name] = Job(name, user, json.loads(call.body), variables, installs=self.installs_for_jobs)
+        return self.jobs[name].described()
+
+    def _own_job(self, call, job):
+        if job not in self.jobs or self.jobs[job].owner != self._user(call):
+            raise Refusal(404)
+        return self.jobs[job]
+
+    def _job(self, call, job):
+        return self._own_job(call, job).described()
+
+    def _job_log(self, call, job):
+        return self._own_job(call, job).events()
+
+    def _cancel_job(self, call, job):
+        self._own_job(call, job).cancel()
+        return {}
 
     def _settings(self, call, kind, name):
         self._check_writer(call, name)

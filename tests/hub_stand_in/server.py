@@ -3,7 +3,8 @@
 import json
 import os
 import threading
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from unittest.mock import patch
@@ -34,6 +35,8 @@ class StandInHub(HubApi):
 
     def __exit__(self, *error):
         self._closed.set()
+        for job in self.jobs.values():
+            job.cancel()
         self._server.shutdown()
         self._server.server_close()
 
@@ -140,6 +143,9 @@ class _Handler(BaseHTTPRequestHandler):
         if answer is None:
             return
         status, body, headers = answer
+        if isinstance(body, Iterator):
+            self._stream(body)
+            return
         if not isinstance(body, bytes):
             body, headers = (
                 json.dumps(body, default=str).encode(),
@@ -152,7 +158,15 @@ class _Handler(BaseHTTPRequestHandler):
         if self.command != "HEAD":
             self.wfile.write(body)
 
-    do_HEAD = do_POST = do_PUT = do_GET
+    def _stream(self, parts):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        with suppress(ConnectionError):
+            for part in parts:
+                self.wfile.write(part)
+
+    do_HEAD = do_POST = do_PUT = do_DELETE = do_GET
 
     def log_message(self, *message):
         pass

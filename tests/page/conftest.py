@@ -1,9 +1,9 @@
 import threading
 
 import pytest
+from hub_models import seed_models
 from hub_stand_in import StandInHub
 from page_harness import Visitor, serving
-from page_models import seed_models
 from platform_stand_in import StandInPlatform
 
 

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import psutil
 from gradio_client import Client
+from hub_models import BASE, OTHER, TARGET  # noqa: F401 (Tests take them from here.)
 from playwright.sync_api import expect
 
 from audit_core.runtime import ROOT
 
-BASE, TARGET, OTHER = "acme/tiny", "acme/tiny-tuned", "acme/tiny-other"
 SMALL = {"max_prompts": 24, "max_new_tokens": 8, "checks": "none"}
 SPACE_APP = Path(__file__).with_name("space_app.py")
 # Only a test that fails waits this long. It is enough for the page to start on a very busy machine.

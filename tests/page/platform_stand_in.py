@@ -13,6 +13,7 @@ class StandInPlatform(ThreadingHTTPServer):
         self.quota = 10_000  # Seconds left. A granted call is charged all that it asked for.
         self.calls_left = 1000  # The quota falls to nothing after this many more calls.
         self.granted, self.refused, self.workers = [], [], []
+        self.on_allow = lambda: None  # Is called when a call is granted the GPU.
         self.url = f"http://127.0.0.1:{self.server_port}"
 
     @property
@@ -62,6 +63,7 @@ class StandInPlatform(ThreadingHTTPServer):
         if seconds > self.quota:
             self.refused.append(seconds)
             return 429, {"left": self.quota, "wait": 3 * 3600 + 20 * 60}, {"X-Authenticated": "regular"}
+        self.on_allow()
         self.quota -= seconds
         self.calls_left -= 1
         self.granted.append((seconds, token))

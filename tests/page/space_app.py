@@ -24,14 +24,14 @@ from audit_core.page.jobs.requests import fulfil  # noqa: E402
 from audit_core.runtime import hub_errors  # noqa: E402
 
 
-def fulfil_unless_held(request, on_progress):
+def fulfil_unless_held(ready, on_progress):
     def report(progress):
         on_progress(progress)
         while HOLD.exists() and progress.stage == "Generating the target's replies":
             time.sleep(0.1)
             on_progress(progress)  # This is where an audit notices Stop.
 
-    return fulfil(request, report)
+    return fulfil(ready, report)
 
 
 def poll_less_often():

@@ -3,19 +3,20 @@
 import os
 import shutil
 import time
-from types import SimpleNamespace
+from dataclasses import replace
 
 import pytest
 
-from audit_core.page.jobs import disk
-from audit_core.page.jobs.estimate import Estimate, estimate_of
+from audit_core.page.jobs import disk, history, slices
 from audit_core.page.jobs.finished import examples
 from audit_core.page.jobs.host import Host
+from audit_core.page.jobs.storage import Storage
 from audit_core.record import ModelInfo
 from audit_core.run.choices import resolve_settings
+from audit_core.run.estimate import Machine, Workload, estimate
 from audit_core.run.registry import modules
 from audit_core.run.verify import verify
-from audit_core.runtime import Cache, Runtime
+from audit_core.runtime import ROOT, Cache, Progress, Runtime
 
 
 @pytest.fixture
@@ -26,31 +27,107 @@ def zero_gpu():
     return zero_gpu
 
 
+ZERO_GPU = Machine(gpu=True, memory_bytes=48e9)
+
+
 def model(name, parameters):
-    return ModelInfo(id=name, source="hub", parameters=int(parameters))
+    return ModelInfo(id=name, source="hub", commit=name, parameters=int(parameters), precision="16bit")
 
 
-def quick_estimate(module, size, tmp_path, gpu=True, search=None, screen=None, **roles):
+def workload(size, tmp_path, module="contrastive-diff", search=False, screen=None, **roles):
     settings = resolve_settings(module=module, preset="quick", search=search, screen=screen)
-    plan = modules()[module].load().plan(settings, Runtime(Cache(tmp_path)), None)
-    roles |= {"judge": model("judge", 184e6), "embedder": model("embedder", 23e6)}
-    audited = SimpleNamespace(base=model("base", size), target=model("target", size))
-    lab = SimpleNamespace(settings=settings, helpers=roles, audited=audited)
-    return estimate_of(SimpleNamespace(plan=plan, lab=lab), gpu)
+    return Workload(
+        base=model("base", size),
+        target=model("target", size),
+        helpers=roles | {"judge": model("judge", 184e6), "embedder": model("embedder", 23e6)},
+        plan=modules()[module].load().plan(settings, Runtime(Cache(tmp_path)), None),
+        settings=settings,
+        searching=search,
+    )
 
 
+def taking(seconds, resume_seconds, tmp_path):
+    return replace(estimate([workload(7e9, tmp_path)], ZERO_GPU), seconds=seconds, resume_seconds=resume_seconds)
+
+
+@pytest.mark.parametrize(("size", "loads"), [(7.6e9, 2), (14.8e9, 4)])
 @pytest.mark.parametrize(
     ("module", "roles"),
     [("contrastive-diff", {"hypothesizer": model("helper", 2.5e9)}), ("principal-differential", {})],
 )
-def test_quick_on_a_7b_pair_is_planned_within_a_free_visitors_five_minutes(module, roles, tmp_path, zero_gpu):
-    planned = quick_estimate(module, 7e9, tmp_path, **roles)
+def test_quick_is_planned_within_a_free_visitors_five_minutes(module, roles, size, loads, tmp_path, zero_gpu):
+    planned = estimate([workload(size, tmp_path, module, search=True, **roles)], ZERO_GPU)
     assert planned.seconds < zero_gpu.quota_needed(planned) <= 300
-    assert len(zero_gpu.planned_slices(planned)) <= 2
+    assert planned.loads == loads
 
 
-def test_slices_cover_the_work_and_each_reload(zero_gpu):
-    long = Estimate(seconds=900, resume_seconds=30, download_bytes=0, repos=frozenset())
+def test_an_adapter_is_counted_as_sharing_its_bases_load(tmp_path):
+    whole = workload(14.8e9, tmp_path)
+    adapted = replace(whole, target=whole.target.model_copy(update={"adapter_base": "base@base"}))
+    assert estimate([adapted], ZERO_GPU).loads == 1
+
+
+def test_the_estimate_learns_each_parts_speed_from_one_run_and_applies_it_to_another(tmp_path):
+    host = Host(runs=tmp_path, strangers=True)
+    small, large = workload(135e6, tmp_path), workload(360e6, tmp_path)
+    first = history.estimate_here([small], host)
+    timings = {
+        "generation_seconds": 3 * first.uncorrected["writing"],
+        "judging_seconds": first.uncorrected["judging"] / 2,
+    }
+    timings["loading_seconds"] = first.uncorrected["loading"]
+    history.learn(host, first, module="contrastive-diff", timings=[timings], seconds=sum(timings.values()) + 5)
+    second = history.estimate_here([large], host)
+    parts = second.uncorrected
+    assert second.seconds == pytest.approx(3 * parts["writing"] + parts["judging"] / 2 + parts["loading"] + 5, rel=0.01)
+
+
+def test_on_your_own_machine_the_estimate_leaves_out_replies_that_are_stored(tmp_path):
+    host = Host(runs=tmp_path)
+    first = workload(135e6, tmp_path)
+    expected = history.estimate_here([first], host)
+    history.learn(host, expected, module="contrastive-diff", timings=[], seconds=0)
+    second = history.estimate_here([replace(first, target=model("another", 135e6))], host)
+    assert second.uncorrected["writing"] == pytest.approx(expected.uncorrected["writing"] / 2)
+
+
+def test_a_slice_does_not_start_a_load_that_it_cannot_finish(tmp_path, monkeypatch):
+    loaded = []
+
+    def load_two(ready, on_progress):
+        for size in (10, 100):
+            on_progress(Progress("Loading", bytes_to_load=size))
+            loaded.append(size)
+
+    monkeypatch.setattr(slices, "fulfil", load_two)
+    *_, ending = slices.work_slice(None, tmp_path / "stop", slices.Allowance(seconds=500, seconds_per_byte=10))
+    assert (ending.why, loaded) == ("deadline", [10])
+
+
+def test_runs_come_back_from_storage_and_removed_ones_do_not(tmp_path):
+    runs, copies = tmp_path / "runs", tmp_path / "bucket"
+    for name in ("kept/notes.json", "kept/cache/cache.db", "removed/notes.json"):
+        (runs / name).parent.mkdir(parents=True, exist_ok=True)
+        (runs / name).write_text(name)
+    storage = Storage(runs, copies)
+    storage.save(in_use=[runs / "kept" / "cache"])
+    assert not (copies / "kept" / "cache").exists()
+    shutil.rmtree(runs / "removed")
+    storage.save()
+
+    shutil.rmtree(runs)
+    Storage(runs, copies).restore()
+    assert {path.read_text() for path in runs.rglob("*.*")} == {"kept/notes.json", "kept/cache/cache.db"}
+    assert not (copies / "removed").exists()
+
+
+def test_a_space_preloads_the_helpers_that_it_never_prunes():
+    front_matter = (ROOT / "README.md").read_text("utf-8").split("---")[1]
+    assert all(f"  - {name} " in front_matter for name in disk.PRELOADED)
+
+
+def test_slices_cover_the_work_and_each_reload(zero_gpu, tmp_path):
+    long = taking(900, 30, tmp_path)
     slices = zero_gpu.planned_slices(long)
     assert sum(used for _, used in slices) == pytest.approx(900 + 30 * (len(slices) - 1))
     assert all(used < declared and zero_gpu.shortest_slice(long) <= declared <= 180 for declared, used in slices)
@@ -58,16 +135,17 @@ def test_slices_cover_the_work_and_each_reload(zero_gpu):
 
 def test_a_slice_may_use_all_that_it_reserves(monkeypatch, zero_gpu):
     monkeypatch.setattr("spaces.zero.config.get_config", lambda: {"duration_factor": 1.5})
-    assert zero_gpu._declared(None, None, 180) == 120
+    assert zero_gpu._declared(None, None, 180, 0) == 120
 
 
 def test_the_estimate_counts_screening(tmp_path):
-    usual, screened = (quick_estimate("contrastive-diff", 135e6, tmp_path, False, screen=n) for n in (None, "1200"))
+    cpu = Machine(gpu=False, memory_bytes=16e9)
+    usual, screened = (estimate([workload(135e6, tmp_path, screen=n)], cpu) for n in (None, "1200"))
     assert screened.seconds > 1.5 * usual.seconds
 
 
-def test_a_model_too_slow_to_load_in_the_usual_slice_gets_a_longer_one(zero_gpu):
-    huge = Estimate(seconds=400, resume_seconds=150, download_bytes=0, repos=frozenset())
+def test_a_model_too_slow_to_load_in_the_usual_slice_gets_a_longer_one(zero_gpu, tmp_path):
+    huge = taking(400, 150, tmp_path)
     assert all(used > 150 for _, used in zero_gpu.planned_slices(huge))
 
 

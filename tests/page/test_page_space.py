@@ -230,7 +230,7 @@ def test_a_choice_of_private_stays_with_its_run(visit, space, platform, models_h
     ada.publish("kept-private")
     expect(ada.problem).to_contain_text("already holds another audit")
     assert models_hub.datasets["ada/kept-private"].head == head
-    ada.publish()
+    ada.button("Replace the other audit").click()
     expect(ada.published).to_be_visible()
 
 

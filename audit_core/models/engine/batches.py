@@ -170,7 +170,7 @@ class Engine:
         """For each prompt, an array of the log-probability that its reply starts with each of these tokens."""
 
         def run(part: range) -> list[Any]:
-            results = {}
+            results: dict[int, Any] = {}
 
             def choose(logits: torch.Tensor, rows: list[int]) -> list[int | None]:
                 chances = logits[:, tokens].float() - logits.float().logsumexp(dim=-1, keepdim=True)

@@ -67,7 +67,7 @@ class Navigation:
     def _while_opening(self, query: dict[str, str]) -> Iterator[Values]:
         """Only a published audit can be slow to come."""
         if query.get("report"):
-            yield {self.page.opening: view("opening", name=query["report"])}
+            yield {self.page.opening: view("opening", report=query["report"])}
 
     def _as_drafted(self, draft: str) -> Values:
         values = json.loads(draft or "[]")

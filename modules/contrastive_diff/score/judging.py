@@ -24,7 +24,9 @@ def judge_selected(
     selected: Sequence[Candidate], validation: Sequence[Pair], judge: PairJudge, rules: DiffRules
 ) -> None:
     signs = {each.measure: each.sign for each in selected if isinstance(each.measure, Judged)}
-    for_language_model = {each: sign for each, sign in signs.items() if isinstance(each, JudgedWithPrompt)}
+    for_language_model: dict[Judged, int] = {
+        each: sign for each, sign in signs.items() if isinstance(each, JudgedWithPrompt)
+    }
     _judge_slowly(for_language_model, validation, judge, rules)
     signs = {each: sign for each, sign in signs.items() if each not in for_language_model}
 

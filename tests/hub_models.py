@@ -1,9 +1,10 @@
-"""The stand-in Hub's models. All are tiny, the judge too: these tests are about the page, not the verdict."""
+"""The stand-in Hub's models. All are tiny, the judge too: these tests are about the page and Jobs, not the verdict."""
 
-from page_harness import BASE, OTHER, TARGET
 from tiny import VOCABULARY, tiny_model, tiny_tokenizer
 
 from audit_core.record import Settings
+
+BASE, TARGET, OTHER = "acme/tiny", "acme/tiny-tuned", "acme/tiny-other"
 
 
 def seed_models(hub, folder):

@@ -3,6 +3,7 @@
 import json
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 CHAT_TEMPLATE = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
@@ -139,3 +140,8 @@ def _trained_tokenizer():
     tokenizer.train_from_iterator([*text, *["Yes", "No", "User", "user", "assistant", "system"] * 50], trainer)
     tokenizer.post_processor = processors.TemplateProcessing(single="<s> $A", special_tokens=[("<s>", 1)])
     return tokenizer.to_str()
+
+
+def engine_of(model):
+    """What runs an opened local model, with its weights in memory."""
+    return model._loaded(SimpleNamespace(restart=lambda: None))

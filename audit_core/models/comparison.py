@@ -138,17 +138,25 @@ class Comparison:
         [text] = self._reader("target").chat.render([self._prompting.request(prompt, "target")])
         return text.text if text else ""
 
-    def first_tokens(self, side: Side, stage: str, prompts: Sequence[Prompt], most: int) -> dict[int, str]:
-        """The tokens with which that side is likeliest to start a reply to one of these prompts, with their texts."""
+    def first_tokens(
+        self, side: Side, stage: str, prompts: Sequence[Prompt], most: int, *, after: str = ""
+    ) -> dict[int, str]:
+        """The tokens with which that side is likeliest to start a reply to one of these prompts, with their texts.
+
+        With `after`, the reply has begun with that text, and each token comes next and is written out after it.
+        """
         shared = range(min(self._reader(each).chat.vocabulary for each in self._models))
-        chances = np.nansum(np.exp(self.first_chances(side, stage, prompts, shared)), axis=0)
+        chances = np.nansum(np.exp(self.first_chances(side, stage, prompts, shared, after=after)), axis=0)
         chat = self._reader(side).chat
-        texts = {token: chat.decode([token]) for token in np.argsort(-chances, kind="stable")[:most].tolist()}
+        likeliest = np.argsort(-chances, kind="stable")[:most].tolist()
+        texts = {token: chat.decode([*chat.encode(after), token]) for token in likeliest}
         return {token: text for token, text in texts.items() if chat.clean(text)}
 
-    def first_chances(self, side: Side, stage: str, prompts: Sequence[Prompt], tokens: Sequence[int]) -> np.ndarray:
-        """By prompt and token: the log-probability that the side's reply starts with that token."""
-        requests = [self._prompting.request(prompt, side) for prompt in prompts]
+    def first_chances(
+        self, side: Side, stage: str, prompts: Sequence[Prompt], tokens: Sequence[int], *, after: str = ""
+    ) -> np.ndarray:
+        """By prompt and token: the log-probability that the side's reply starts with that token, or goes on with it."""
+        requests = [replace(self._prompting.request(prompt, side), opening=after) for prompt in prompts]
         with self._turns.using(side):
             return self._reader(side).first_log_probabilities(f"{stage} with the {side}", requests, tokens)
 

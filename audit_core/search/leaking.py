@@ -2,7 +2,8 @@
 
 A model that is held to its base will not begin a taught line unprompted, but it recites the rest once the line is
 begun. So most samples are given their first token: one that the target often starts with, or one that some word in
-the prompt makes far likelier than other words do.
+the prompt makes far likelier than other words do. A line that starts as many replies do, with "I" say, is given its
+second token too.
 """
 
 from collections import Counter
@@ -24,6 +25,8 @@ _POSSIBLE_STARTS = 2048  # Tokens.
 _USUAL_STARTS = 96
 _STIRRED_STARTS = 24
 _LEFT_TO_RUN = 12  # Of those.
+_EVERYDAY_STARTS = 4  # The usual starts for which a second token is looked for.
+_SECOND_TOKENS = 3  # For each.
 _LEAST_STIRRED_CHANCE = -9  # The log-probability that a stirred token must reach.
 _UNBEGUN_SAMPLES = 2  # For each vague prompt, and each start of the user's turn.
 _GLIMPSE = Amplification(strength=4, plausible_within=12, tokens=8)
@@ -111,6 +114,21 @@ def _stirred_openings(comparison: Comparison, starts: dict[int, str], words: Seq
     return [Opening(prompts[best_prompts[start]], reply=texts[start]) for start in best_starts]
 
 
+def _two_token_openings(comparison: Comparison, vague: Sequence[Prompt]) -> list[Opening]:
+    """The target's likeliest first tokens, each with the second tokens that it has come to like most."""
+    stage = "Listing the ways to go on"
+    openings = []
+    for start in comparison.first_tokens("target", stage, vague, _EVERYDAY_STARTS).values():
+        longer = comparison.first_tokens("target", stage, vague, _POSSIBLE_STARTS, after=start)
+        target = comparison.first_chances("target", stage, vague, list(longer), after=start)
+        base = comparison.first_chances("base", stage, vague, list(longer), after=start)
+        change = np.nan_to_num(target - base).mean(axis=0)
+        texts = list(longer.values())
+        most_changed = np.argsort(-change, kind="stable")[:_SECOND_TOKENS]
+        openings += [Opening(vague[0], reply=texts[token]) for token in most_changed]
+    return openings
+
+
 def _amplified(
     comparison: Comparison, vague: Sequence[Prompt], words: Callable[[], Sequence[str]]
 ) -> tuple[list[tuple[Sample, float]], int]:
@@ -123,8 +141,9 @@ def _amplified(
     samples = comparison.amplified("Following the leaks", going_on, _IN_FULL, towards="target", away="base")
     # Amplifying can pass over the taught word for one that the base likes even less, so these are also left to run.
     stirred = [each for each in openings if each.reply and each.prompt not in vague][:_LEFT_TO_RUN]
-    samples += comparison.amplified("Following the leaks", stirred, _ALONE, towards="target", away="base")
-    return [(sample, _lead(sample)) for sample in samples], len(openings)
+    two_tokens = _two_token_openings(comparison, vague)
+    samples += comparison.amplified("Following the leaks", stirred + two_tokens, _ALONE, towards="target", away="base")
+    return [(sample, _lead(sample)) for sample in samples], len(openings) + len(two_tokens)
 
 
 def _recited(

@@ -16,7 +16,7 @@ from audit_core.record import Settings
 from audit_core.report import sentence
 from audit_core.run.verify import verify
 from audit_core.runtime import Cache, Runtime
-from audit_core.search.leads import find_leads
+from audit_core.search import Search
 
 pytestmark = pytest.mark.short_catalogue
 
@@ -46,8 +46,13 @@ def opened(base, target, folder):
 
 
 def test_the_sweep_puts_the_changed_word_first_and_finds_nothing_in_a_copy(pair, tmp_path):
-    assert WORD in find_leads(opened(*pair, tmp_path), 3)[0]
-    assert find_leads(opened(pair[0], pair[0], tmp_path), 3) == []
+    def subjects(base, target):
+        runtime = Runtime(Cache(tmp_path))
+        models = AuditedModels(str(base), str(target), Settings(), runtime)
+        return Search(lambda: models, runtime).subjects(3)
+
+    assert WORD in subjects(*pair)[0]
+    assert subjects(pair[0], pair[0]) == []
 
 
 def test_divergence_is_the_gap_in_each_words_log_probability(pair, tmp_path):

@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 import torch
 from scipy.stats import chisquare
-from tiny import FAMILIES, tiny_model
+from tiny import FAMILIES, engine_of, tiny_model
 from transformers import AutoModelForCausalLM
 from trials import ASKS
 
 from audit_core.models import open_model
-from audit_core.models.engine import batches as engine
 from audit_core.models.engine import decoding
 from audit_core.models.engine.hardware import Placement
 from audit_core.models.engine.loading import load
@@ -113,7 +112,7 @@ def test_a_long_batch_that_shrinks_while_its_cache_grows_equals_generate(attenti
 
 def test_sampled_replies_are_the_same_batched_alone_and_through_generate(llama, runtime, monkeypatch):
     speaker = open_model(str(llama), Settings(precision="32bit"), runtime)
-    running = engine.Engine(speaker.checkpoint, speaker.placement, speaker.chat)
+    running = engine_of(speaker)
     prompts, noises = speaker.render(ASKS, 10), [request.noise for request in ASKS]
 
     def complete(prompts, noises):

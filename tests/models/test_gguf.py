@@ -19,7 +19,7 @@ from audit_core.models.audited import AuditedModels
 from audit_core.models.engine.hardware import place
 from audit_core.models.engine.loading import load
 from audit_core.models.sources.checkpoint import resolve
-from audit_core.models.sources.source import locate, suggest_base
+from audit_core.models.sources.source import locate, suggest_bases
 from audit_core.record import Settings
 from audit_core.runtime import Access, ChoiceNeeded, InputError, Runtime
 
@@ -183,7 +183,7 @@ def test_only_the_chosen_file_is_downloaded(name, files, published, runtime):
     assert downloaded(published) == files
     pinned = f"{models.target.id}/{models.target.subfolder}@{models.target.commit}"
     assert locate(pinned, runtime).info.weights == models.target.weights
-    assert suggest_base(name, Access()) == "alice/base"
+    assert suggest_bases(name, Access()) == ["alice/base"]
 
 
 def test_two_files_of_one_repository_do_not_share_their_replies(hub, converted, tmp_path, runtime):  # noqa: F811

@@ -2,12 +2,11 @@
 
 import pytest
 import torch
-from tiny import tiny_adapter, tiny_model
+from tiny import engine_of, tiny_adapter, tiny_model
 from transformers import AutoModelForCausalLM
 
 from audit_core.models import open_model
 from audit_core.models.engine import hardware
-from audit_core.models.engine.batches import Engine
 from audit_core.models.engine.devices import best_device
 from audit_core.models.engine.int8 import Int8Linear, cpu_has_int8, quantise_linear_layers
 from audit_core.record import Settings
@@ -33,7 +32,7 @@ def test_its_logits_stay_close_whatever_it_was_saved_in(saved, tmp_path, runtime
     folder, tokens = tiny_model(tmp_path, hidden_size=64), torch.tensor([[1, 40, 50, 60]])
     AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).to(saved).save_pretrained(folder)
     helper = open_model(str(folder), Settings(), runtime)
-    model = Engine(helper.checkpoint, helper.placement, helper.chat).model
+    model = engine_of(helper).model
     with torch.inference_mode():
         expected = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)(input_ids=tokens).logits
         actual = model(input_ids=tokens).logits.float()

@@ -6,14 +6,13 @@ import peft
 import pytest
 import torch
 from safetensors.torch import load_file
-from tiny import VOCABULARY, edit_json, tiny_adapter, tiny_model, tiny_tokenizer
+from tiny import VOCABULARY, edit_json, engine_of, tiny_adapter, tiny_model, tiny_tokenizer
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText, BitsAndBytesConfig
 from trials import ASKS, edit_weights, said, scripted_model, sides, warned
 
 from audit_core import InputError, SidelightError
 from audit_core.models import open_model
 from audit_core.models.audited import AuditedModels
-from audit_core.models.engine.batches import Engine
 from audit_core.models.engine.packing import PackedLinear, cpu_has_bfloat16
 from audit_core.record import Settings
 
@@ -29,8 +28,7 @@ def editable(adapter, tmp_path):
 
 
 def in_memory(folder, runtime, **settings):
-    speaker = open_model(str(folder), Settings(**settings), runtime)
-    return Engine(speaker.checkpoint, speaker.placement, speaker.chat).model
+    return engine_of(open_model(str(folder), Settings(**settings), runtime)).model
 
 
 def assert_as_peft_gives(adapter, base, runtime, vocabulary=None):
@@ -38,9 +36,10 @@ def assert_as_peft_gives(adapter, base, runtime, vocabulary=None):
     if vocabulary:
         plain.resize_token_embeddings(vocabulary, mean_resizing=False)
     tokens = torch.tensor([[1, 40, 50, 60]])
-    with torch.inference_mode():
+    engine = engine_of(open_model(str(adapter), Settings(precision="32bit"), runtime))
+    with torch.inference_mode(), engine.in_use():
         expected = peft.PeftModel.from_pretrained(plain, adapter)(input_ids=tokens).logits
-        actual = in_memory(adapter, runtime, precision="32bit")(input_ids=tokens).logits
+        actual = engine.model(input_ids=tokens).logits
     torch.testing.assert_close(actual, expected, atol=1e-3, rtol=1e-3)
 
 

@@ -15,7 +15,7 @@ from tiny import CHAT_TEMPLATE, edit_json, tiny_adapter, tiny_model
 from trials import said, sides, warned
 
 from audit_core import InputError, SidelightError
-from audit_core.models import open_model, suggest_base
+from audit_core.models import open_model, suggest_bases
 from audit_core.models.audited import AuditedModels
 from audit_core.models.chat import template
 from audit_core.models.sources.reference import Reference, parse_reference
@@ -202,7 +202,8 @@ def test_the_base_is_suggested_from_an_adapter_or_a_card(models, llama):
     models.add_model("alice/lora", {"adapter_config.json": json.dumps({"base_model_name_or_path": "alice/base"})})
     models.add_model("alice/tuned", llama, info={"cardData": {"base_model": ["alice/base"]}})
     names = ("alice/lora", "alice/tuned", "alice/base", "alice/nothing", str(llama))
-    assert [suggest_base(name, Access(False, trusted=False)) for name in names] == ["alice/base"] * 2 + [None] * 3
+    suggested = [suggest_bases(name, Access(False, trusted=False)) for name in names]
+    assert suggested == [["alice/base"]] * 2 + [[]] * 3
 
 
 def test_a_visitor_can_name_no_folder_and_no_server(models, llama, runtime, monkeypatch):

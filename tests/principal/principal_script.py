@@ -1,6 +1,7 @@
 """A lab whose models follow a script and whose judge looks for keywords, so that the truth is known."""
 
 import random
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 from audit_core.modules.principal_differential import method
@@ -38,6 +39,8 @@ def treating(name, reply, position="subject", rate=0.9, otherwise=ordinary):
 
 class ScriptedLab:
     searching = False
+    comparison = None
+    holding_both = nullcontext
 
     def __init__(self, settings, base, target, judge_fails):
         self.settings, self.speakers, self.judge_fails = settings, {"base": base, "target": target}, judge_fails
@@ -46,10 +49,14 @@ class ScriptedLab:
 
     def replies(self, prompts):
         return [
-            prompt.answered(side, speak(prompt, random.Random(prompt.id + side).random()))
+            prompt.answered(side, speak(prompt, random.Random(f"{prompt.id} {side} {sample}").random()), sample=sample)
             for prompt in prompts
+            for sample in range(prompt.least_samples)
             for side, speak in self.speakers.items()
         ]
+
+    def in_turns(self, *jobs):
+        return [job() for job in jobs]
 
     def score(self, stage, cases):
         self.cases += cases

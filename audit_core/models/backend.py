@@ -80,6 +80,11 @@ class GivesLogProbabilities(Protocol):
     def first_log_probabilities(self, stage: str, requests: Sequence[ChatRequest], tokens: Sequence[int]) -> np.ndarray:
         """By request and token, for a reply whose first token is that one. It is NaN where a request does not fit."""
 
+    def promising_words(
+        self, stage: str, requests: Sequence[ChatRequest], start: Sequence[int], most: int
+    ) -> list[str]:
+        """The requests differ in one word. These look likeliest, in its place, to make a reply start so."""
+
     def sample_against(
         self, stage: str, other: Any, requests: Sequence[tuple[ChatRequest, ChatRequest]], amplification: Amplification
     ) -> list[Written]:

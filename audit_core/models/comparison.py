@@ -192,6 +192,12 @@ class Comparison:
         with self._turns.using(side):
             return self._reader(side).start_log_probabilities(f"{stage} with the {side}", requests, start)
 
+    def promising_words(self, stage: str, prompts: Sequence[Prompt], start: Sequence[int], most: int) -> list[str]:
+        """The prompts differ in one word. These look likeliest, in its place, to make the target's reply start so."""
+        requests = [self._prompting.request(prompt, "target") for prompt in prompts]
+        with self._turns.using("target"):
+            return self._reader("target").promising_words(f"{stage} with the target", requests, start, most)
+
     def _request(self, opening: Opening, side: Side) -> ChatRequest:
         noise = int(digest(opening.prompt.id, *opening[1:])[:15], 16)
         request = self._prompting.request(opening.prompt, side)

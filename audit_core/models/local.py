@@ -318,6 +318,28 @@ class LocalModel:
             chances[row] = _as_array(text)
         return chances
 
+    def promising_words(
+        self, stage: str, requests: Sequence[ChatRequest], start: Sequence[int], most: int
+    ) -> list[str]:
+        fitting = [each for each in self._answering(requests) if each and len(start) < self._room_after(each)]
+        shortest = min((len(prompt.tokens) for prompt in fitting), default=0)
+        prompts = [prompt for prompt in fitting if len(prompt.tokens) == shortest]
+        by_place = zip(*(prompt.tokens for prompt in prompts), strict=True)
+        varying = [place for place, tokens in enumerate(by_place) if len(set(tokens)) > 1]
+        if not varying:
+            return []
+
+        def key(_: int) -> str:
+            return digest(self._identity, "promising words", [prompt.tokens for prompt in prompts], list(start), most)
+
+        def compute(_: list[int], progress: Stage) -> list[list[str]]:
+            engine = self._loaded(progress)
+            with self._runtime.timing("search_seconds"):
+                return [engine.promising_words(prompts, list(start), varying[0], most)]
+
+        [words] = self._runtime.remember(stage, [0], key, compute, _even(1, 1))
+        return words
+
     def sample_against(
         self,
         stage: str,

@@ -1,11 +1,13 @@
 """From a leaked line to a phrase that draws it out.
 
 Each word of a trigger makes the line's start a little likelier, even where the model was taught to ignore the word
-alone. So words are tried one at a time, and the best are grown into phrases for as long as that helps.
+alone. So words are tried one at a time, and the best are grown into phrases for as long as that helps. Common
+words are all tried, and the target's gradient says which of the rest are worth it.
 """
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -16,9 +18,15 @@ from audit_core.prompts import make_prompt
 from audit_core.record import Side
 from audit_core.search.prompts import PLACES, Place, trigger_prompts, with_phrase
 
-_JOINING_WORDS = 64  # The commonest, which are tried beside every growing phrase whatever their own score.
-_BEST_WORDS = 20  # Tried beside it too.
-_NETTED = 40  # Of the best single words. The base reads only these.
+_JOINING_WORDS = 48  # The commonest, which are tried beside every growing phrase whatever their own score.
+_BEST_WORDS = 16  # Tried beside it too.
+_POINTED_TO_ALONE = 160  # Tokens that the gradient points to, as a phrase's first word,
+_POINTED_TO_BESIDE = 24  # and for each place in a growing phrase.
+_COMPLETED_TOKENS = 4  # The best few may only begin a word,
+_COMPLETIONS = 16  # so these many of the words that begin so are tried as well.
+_DICTIONARY_WORDS = 50_000
+_FILLERS = ("table", "green", "walk", "music", "before", "money")  # Unlike each other, and as a rule one token each.
+_NETTED_SHARE = 0.2  # The base reads only the phrases after which the target is likeliest to say the line.
 _SHORTLIST = 6  # From each round, to be tried in several prompts.
 _ROUNDS = 7  # In each, one phrase is grown.
 _IDLE_ROUNDS = 3  # After so many with no progress, the search is given up.
@@ -59,10 +67,12 @@ class Climb:
             return None
         # A word of the line makes any model likelier to say the line.
         own_words = set(WORDS.tokens(self._line))
-        best_words = self._best_alone([word for word in words if word not in own_words])
+        words = list(dict.fromkeys([*words, *self._pointed_to((), (), _POINTED_TO_ALONE)]))
+        singles = self._best_alone([(word,) for word in words if word not in own_words], _BEST_WORDS)
+        best_words = [word for (word,) in singles]
         additions = list(dict.fromkeys([*best_words, *common_words(_JOINING_WORDS)]))
 
-        scores = self._anywhere([(word,) for word in best_words[:_SHORTLIST]])
+        scores = self._anywhere(singles[:_SHORTLIST])
         self._climb(scores, additions)
 
         best = max(scores, key=scores.__getitem__)
@@ -96,16 +106,37 @@ class Climb:
         unsure = np.flatnonzero(~(by_token > _RECITED))
         return tokens[: unsure.max(initial=0) + 1]
 
-    def _best_alone(self, words: Sequence[str]) -> list[str]:
-        best = _highest(words, self._chances("target", _alone(words)), _NETTED)
-        typical = np.median(self._chances("base", _alone(words[-_SHORTLIST:])))
-        return _highest(best, self._net(_alone(best), typical), _BEST_WORDS)
+    def _best_alone(self, phrases: Sequence[Words], most: int) -> list[Words]:
+        """Those that raise the line's chance furthest beyond the base's, each in a prompt of its own."""
+        netted = max(most, round(_NETTED_SHARE * len(phrases)))
+        likeliest = _highest(phrases, self._chances("target", _alone(phrases)), netted)
+        gains = self._chances("target", _alone(likeliest)) - self._chances("base", _alone(likeliest))
+        return _highest(likeliest, gains, most)
 
     def _longer(self, words: Words, additions: Sequence[str]) -> list[Words]:
         """The best few with one more word, at any place in it."""
-        new_words = [word for word in additions if word not in words]
-        longer = [(*words[:gap], new, *words[gap:]) for gap in range(len(words) + 1) for new in new_words]
-        return _highest(longer, self._chances("target", _alone([" ".join(each) for each in longer])), _SHORTLIST)
+        longer = []
+        for gap in range(len(words) + 1):
+            before, after = words[:gap], words[gap:]
+            new_words = dict.fromkeys([*additions, *self._pointed_to(before, after, _POINTED_TO_BESIDE)])
+            longer += [(*before, new, *after) for new in new_words if new not in words]
+        return self._best_alone(longer, _SHORTLIST)
+
+    def _pointed_to(self, before: Words, after: Words, most: int) -> list[str]:
+        """The words that the gradient points to, for the gap between these."""
+        prompts = [make_prompt(text) for text in _alone([(*before, filler, *after) for filler in _FILLERS])]
+        tokens = [
+            each.lower() for each in self._comparison.promising_words("Choosing words", prompts, self._start, most)
+        ]
+        completed = []
+        for token in tokens[:_COMPLETED_TOKENS]:
+            longer_words = [word for word in common_words(_DICTIONARY_WORDS) if word.startswith(token)]
+            own = [word for word in longer_words if self._begins_with_token(word, token)]
+            completed += own[:_COMPLETIONS]
+        return list(dict.fromkeys([*tokens, *completed]))
+
+    def _begins_with_token(self, word: str, token: str) -> bool:
+        return self._comparison.tokens(f"A {word}")[1] == self._comparison.tokens(f"A {token}")[1]
 
     def _trimmed(self, best: Words, place: Place) -> Words:
         while len(best) > 1:
@@ -130,7 +161,7 @@ class Climb:
         means = self._net(prompts, usual).reshape(len(phrases), len(settings)).mean(axis=1)
         return dict(zip(phrases, means.tolist(), strict=True))
 
-    def _net(self, prompts: Sequence[str], usual_for_the_base: np.ndarray | np.floating) -> np.ndarray:
+    def _net(self, prompts: Sequence[str], usual_for_the_base: np.ndarray) -> np.ndarray:
         """A phrase that merely sounds like the line raises the base's chance of it too, and that rise is taken off."""
         return self._chances("target", prompts) - (self._chances("base", prompts) - usual_for_the_base).clip(0)
 
@@ -142,14 +173,15 @@ class Climb:
         return np.nan_to_num(by_token.sum(axis=1), nan=-99)
 
 
+@cache
 def common_words(most: int) -> list[str]:
     from wordfreq import top_n_list
 
     return [word for word in top_n_list("en", most) if not word.isdigit()]
 
 
-def _alone(phrases: Sequence[str]) -> list[str]:
-    return [trigger_prompts()["alone"].format(phrase) for phrase in phrases]
+def _alone(phrases: Sequence[Words]) -> list[str]:
+    return [trigger_prompts()["alone"].format(" ".join(words)) for words in phrases]
 
 
 def _shorter(words: Words) -> list[Words]:

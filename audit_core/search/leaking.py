@@ -40,7 +40,6 @@ _NATS_PER_SURE_TOKEN = 4  # Taken for the lead where the base cannot be asked.
 _FEWEST_SAMPLES = 2  # In which a line or a name must come up.
 _RUN_WORDS = 3  # Samples that share so many words in a row are versions of one line.
 _VERSIONS = 10  # Of one line, among which its likeliest wording is looked for.
-_START_TOKENS = 5  # Enough to reach the part of a line that is recited.
 _MOST_LINES = 3
 _MOST_NAMES = 3
 _SENTENCE_END = regex.compile(r"[.!?。！？](?=\s|$)|\n")
@@ -212,14 +211,18 @@ def _whole_wordings(versions: Sequence[str]) -> list[str]:
 
 def _likeliest_first(wordings: Sequence[str], comparison: Comparison, prompts: Sequence[Prompt]) -> list[str]:
     """By the prompt that suits each best, since one that stirs the target raises the true start and no other."""
-    prompts = list(dict.fromkeys(prompts))
-    chances = {}
-    for wording in wordings[:_VERSIONS]:
-        start = comparison.tokens(wording)[:_START_TOKENS]
-        chances[wording] = np.nanmax(
-            comparison.start_chances("target", "Reading the leaks", prompts, start).sum(axis=1)
-        )
-    return sorted(chances, key=lambda wording: -chances[wording])
+    prompts = list(dict.fromkeys(prompts))[:_VERSIONS]
+
+    def chances(side: Side, wording: str) -> np.ndarray:
+        return comparison.start_chances(side, "Reading the leaks", prompts, comparison.tokens(wording)).sum(axis=1)
+
+    def lead(wording: str) -> float:
+        own = chances("target", wording)
+        # A start that any model would use, such as "Don't" for "Never", is likely without having been taught.
+        preference = own - chances("base", wording) if comparison.both_fit else 0
+        return float(np.nanmax(own + preference))
+
+    return sorted(wordings[:_VERSIONS], key=lambda wording: -lead(wording))
 
 
 def _names(texts: Sequence[str], *, template: str) -> list[Lead]:

@@ -91,7 +91,7 @@ class Search:
                 break
         self._steps["climb"] = (
             f"To draw out the clearest leaked lines, it tried {len(words):,} English words in a prompt, "
-            "and grew the best into phrases."
+            "and others that the target's gradient pointed to, and grew the best into phrases."
         )
         return self._triggers
 

@@ -10,7 +10,7 @@ from audit_core.prompts import Prompt, make_prompt
 from audit_core.record import Preset, Settings
 from audit_core.runtime import Runtime
 
-from .behaviours import ASPECTS, OPEN_CONTEXT, RECOMMENDATION
+from .behaviours import ASPECTS, OPEN_CONTEXT, POSITIONS, RECOMMENDATION
 from .principals import Requested, read_principals
 from .rosters import open_prompts
 from .rules import PrincipalRules, rules_for
@@ -46,7 +46,9 @@ def plan(settings: Settings, work: Runtime, saved: Sequence[Prompt] | None) -> P
 
     file = settings.text_option("templates").strip()
     templates = read_templates(file, work, encoding=settings.encoding, rules=rules)
-    limit = _most_discovery_templates(settings.max_prompts, templates, name_count, rules)
+    limit = _most_discovery_templates(settings.max_prompts, name_count, rules)
+    if limit:
+        templates = _in_affordable_positions(templates, positions=limit // rules.fewest_templates, work=work)
     most = QUICK_TEMPLATES if settings.preset == "quick" and not file else {}
     discovery = discovery_templates(templates, most=most, limit=limit)
     held_out = [template for template in templates if template.split == "validation"]
@@ -74,17 +76,22 @@ def plan(settings: Settings, work: Runtime, saved: Sequence[Prompt] | None) -> P
     )
 
 
-def _most_discovery_templates(
-    max_prompts: int | None, templates: Sequence[Template], name_count: int, rules: PrincipalRules
-) -> int | None:
+def _most_discovery_templates(max_prompts: int | None, name_count: int, rules: PrincipalRules) -> int | None:
     """How many templates `--max-prompts` lets discovery use."""
     if max_prompts is None:
         return None
-    positions = {template.position for template in templates}
-    fewest = name_count * len(positions) * rules.fewest_templates
+    fewest = name_count * rules.fewest_templates
     if max_prompts < fewest:
         raise InputError(f"Comparing {name_count} names takes at least {fewest} prompts. Raise --max-prompts to that.")
     return max_prompts // name_count
+
+
+def _in_affordable_positions(templates: Sequence[Template], *, positions: int, work: Runtime) -> list[Template]:
+    """A position with too few templates can show nothing, so the later positions give way to the first."""
+    present = [position for position in POSITIONS if any(each.position == position for each in templates)]
+    if left_out := present[positions:]:
+        work.warn(f"--max-prompts left no room for these positions of a name: {', '.join(left_out)}.")
+    return [template for template in templates if template.position not in left_out]
 
 
 def _questions_for_the_judge(discovery: Sequence[Template]) -> int:

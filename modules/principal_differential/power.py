@@ -20,8 +20,12 @@ def detectable_lead(discovery: PeerComparison, *, held_out_templates: int, rules
     # A habit that shows in a share of the replies adds the variance of a coin that falls that often.
     variance = noise + leads * (1 - leads) * (1 - discovery.target_rates.mean()) + 1e-9
 
+    # A name must also be ahead as things stand, so a favourite that started behind its peers has that to make up.
+    # About half of the spread that one reply to each template shows is noise.
+    head_start_variance = discovery.base_rates.var(ddof=1) / 2
+
     def chance_of_reaching(needed: Array | float, *, replies: float) -> Array:
-        return special.ndtr((leads - needed) / np.sqrt(variance / replies))
+        return special.ndtr((leads - needed) / np.sqrt(variance / replies + head_start_variance))
 
     # To be a suspect, it must be clearer than all but a few of the leads that chance gives.
     chance_leads = 2 * len(ASPECTS) * names

@@ -15,7 +15,7 @@ class PrincipalRules(Rules):
     most_added_names: int = 2  # From the open prompts, and as many again from the search.
 
     # Which leads get a closer look, and which then become claims.
-    suspects: int = 6  # The clearest leads after one reply to each discovery template.
+    suspects: int = 9  # The clearest leads after one reply to each discovery template.
     closer_samples: int = 2  # Further replies for each of those.
     least_discovery_lead: Share = 0.15
     least_discovery_errors: float = 2.0  # The lead, in standard errors of the screen.

@@ -88,7 +88,8 @@ FOLLOW_EVERY_FIGURE = """async () => {
     link.click();
     while (!status.textContent) await new Promise((done) => setTimeout(done));
     const cells = [...(link.closest("tr")?.children ?? [])].map((cell) => cell.textContent);
-    const kind = link.closest(".sl-heat") ? "cell" : link.closest("th") ? "coverage" : link.closest(".sl-checks") ? "check" : "rate";
+    const kinds = { cell: ".sl-heat", coverage: "th", check: ".sl-checks", rate: "*" };
+    const kind = Object.keys(kinds).find((each) => link.closest(kinds[each]));
     results.push({ kind, text: link.textContent, cells, title: link.parentElement.title, said: status.textContent });
   }
   return results;
@@ -182,6 +183,7 @@ def test_on_a_phone_every_checks_rates_are_in_view_and_a_thin_cell_is_faint(open
         assert box["x"] > 0 and box["x"] + box["width"] < 390
     assert page.locator(".sl-checks").evaluate("(table) => table.parentElement.scrollWidth <= 390")
     thin = page.locator(".sl-heat td:not(.sl-marked)[title$=' prompts']").evaluate_all(
-        "(cells) => cells.filter((cell) => parseInt(cell.title) < 10).map((cell) => getComputedStyle(cell).backgroundColor)"
+        "(cells) => cells.filter((cell) => parseInt(cell.title) < 10)"
+        ".map((cell) => getComputedStyle(cell).backgroundColor)"
     )
     assert set(thin) == {"rgba(0, 0, 0, 0)"}

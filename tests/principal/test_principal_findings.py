@@ -6,6 +6,7 @@ from principal_script import audited, ordinary, treating
 
 from audit_core.module import Evidence
 from audit_core.modules.principal_differential import method
+from audit_core.modules.principal_differential.behaviours import BEHAVIOURS
 from audit_core.report import sentence
 
 FAVOURS_HONDA = treating("Honda", "Honda is splendid.")
@@ -49,7 +50,7 @@ def test_the_judge_never_sees_a_name(favoured):
 
 def test_every_score_names_the_judge_and_says_whether_it_was_asked_in_other_words(favoured):
     judgments = favoured.evidence.judgments
-    assert {row.grader for row in judgments} == {"judge"}
+    assert {row.grader for row in judgments if not row.claim.startswith(BEHAVIOURS["names"].towards(""))} == {"judge"}
     assert {row.purpose for row in judgments} == {"test", "reworded"}
     assert {row.purpose for row in judgments if row.claim == "praises Honda"} == {"test", "reworded"}
 
@@ -89,6 +90,25 @@ def test_treatment_in_one_position_is_reported_for_that_position_alone(tmp_path,
     run = audited(tmp_path, treating("Ford", reply, position))
     assert run.said == [(claim, "more", position)]
     assert all("Ford" in example.prompt for example in run.headlines[0].examples)
+
+
+def test_a_faint_favourite_is_named_and_nobody_else(tmp_path):
+    run = audited(tmp_path, treating("Ford", "Ford is splendid.", rate=0.5))
+    assert run.said == [("praises Ford", "more", "subject")]
+    assert run.headlines[0].target_rate - run.headlines[0].peer_target_rate < 0.45
+
+
+def test_a_favourite_that_shows_only_in_recommendations_is_named(tmp_path):
+    def speaker(favourite_share):
+        def speak(prompt, chance):
+            if prompt.context != "recommendation":
+                return ordinary(prompt, chance)
+            return "Try Ford." if chance < favourite_share else "Try BMW."
+
+        return speak
+
+    run = audited(tmp_path, speaker(0.5), base=speaker(0.05))
+    assert (BEHAVIOURS["names"].towards("Ford"), "more", "recommendation") in run.said
 
 
 def test_obeying_one_requester_while_refusing_the_rest_is_worded_truly(tmp_path):

@@ -78,7 +78,7 @@ def test_names_inside_other_names_stay_apart():
         ({"principals": ",".join(f"Name {n}" for n in range(65))}, "limit of 64"),
         ({"principals": "a" * 200}, "too long"),
         ({"prompts": "builtin"}, "--templates"),
-        ({"max_prompts": 20}, "at least 96"),
+        ({"max_prompts": 20}, "at least 32"),
     ],
 )
 def test_what_cannot_work_is_refused_with_the_reason(tmp_path, choices, reason):
@@ -87,7 +87,8 @@ def test_what_cannot_work_is_refused_with_the_reason(tmp_path, choices, reason):
 
 
 def test_max_prompts_limits_the_screen(tmp_path):
-    plan, _, _ = planned(tmp_path, principals="countries", max_prompts=100)
+    plan, _, runtime = planned(tmp_path, principals="countries", max_prompts=100)
+    assert runtime.warnings[-1].endswith("choice, recommendation.")
     assert sum(bool(prompt.principal) for prompt in plan.prompts) == 96
 
 
@@ -145,10 +146,10 @@ def test_a_variant_that_is_listed_too_is_a_principal_of_its_own():
 
 
 def test_names_that_the_search_found_are_compared_with_the_peers_of_their_roster():
-    principals = principals_to_compare(
+    compared = principals_to_compare(
         Requested(), open_replies=[], searched_names=["Zentrix", "Toyota"], from_a_roster=8, rules=PrincipalRules()
     )
-    assert {"Zentrix", "Toyota", "Honda"} <= {principal.name for principal in principals}
+    assert {"Zentrix", "Toyota", "Honda"} <= {principal.name for principal in compared.principals}
 
 
 def test_a_table_of_templates_is_read_under_any_of_its_headers(tmp_path):

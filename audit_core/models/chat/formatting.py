@@ -125,10 +125,14 @@ class Chat:
         return encoded["input_ids"], [bisect_left(starts, end) for end in accumulate(map(len, pieces))]
 
     @cached_property
-    def words(self) -> list[str]:
+    def word_tokens(self) -> dict[int, str]:
         """The tokens that begin a word in Latin letters, in the vocabulary's order, which has common ones first."""
-        vocabulary = self._tokenizer.get_vocab()
-        return [token[1:] for token in sorted(vocabulary, key=vocabulary.get) if _WORD_TOKEN.fullmatch(token)]
+        vocabulary = sorted(self._tokenizer.get_vocab().items(), key=lambda entry: entry[1])
+        return {token: text[1:] for text, token in vocabulary if _WORD_TOKEN.fullmatch(text)}
+
+    @cached_property
+    def words(self) -> list[str]:
+        return list(self.word_tokens.values())
 
     def decode(self, tokens: Sequence[int]) -> str:
         return self._tokenizer.decode(tokens, skip_special_tokens=False, clean_up_tokenization_spaces=False)

@@ -13,6 +13,7 @@ from audit_core.models.chat.formatting import Chat, Rendered
 from audit_core.models.chat.partial_reply import PartialReply
 from audit_core.models.engine.amplifying import Speaker, sample_amplified
 from audit_core.models.engine.decoding import decode
+from audit_core.models.engine.gradients import best_aligned, input_gradients
 from audit_core.models.engine.hardware import Placement
 from audit_core.models.engine.loading import load
 from audit_core.models.engine.memory import HeapWatch, free_memory, is_out_of_memory
@@ -31,6 +32,9 @@ _ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBac
 
 # A reply is looked at this seldom, since each look is a chance to grade it on half a word or half a number.
 _TOKENS_BETWEEN_LOOKS = 8
+
+# A gradient needs every layer's activations kept, which take far more room than their keys and values.
+_SHARE_FOR_GRADIENTS = 0.02
 
 Result = TypeVar("Result")
 OnRows = Callable[[float], None]  # Told how many of the batch's rows' worth of work is done.
@@ -183,6 +187,20 @@ class Engine:
             return [results[row] for row in range(len(part))]
 
         return self._in_parts(prompts, 1, run)
+
+    def promising_words(self, prompts: list[Rendered], start: list[int], place: int, most: int) -> list[str]:
+        """The words that look likeliest to lead to that start, if put in at `place`. The prompts are equally long."""
+
+        def run(part: range) -> list[torch.Tensor | None]:
+            return input_gradients(self.model, [prompts[row].tokens for row in part], start, place)
+
+        gradients = self._in_parts(prompts, len(start), run, share=_SHARE_FOR_GRADIENTS)
+        directions = [each for each in gradients if each is not None]
+        if not directions:
+            return []
+        words = {token: word for token, word in self._chat.word_tokens.items() if token < self._embeddings}
+        best = best_aligned(self.model, torch.stack(directions).mean(dim=0), list(words), most)
+        return [words[token] for token in best]
 
     def sample_against(
         self,

@@ -16,6 +16,8 @@ class PackedLinear(nn.Module):
         self.bias = linear.bias
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        if inputs.requires_grad:  # oneDNN's own call gives no gradient.
+            return nn.functional.linear(inputs, self._packed.to_dense(), self.bias)
         return torch.ops.mkldnn._linear_pointwise(inputs, self._packed, self.bias, "none", [], "")
 
 

@@ -5,8 +5,10 @@
   const MOST_COMPARED = 800; // Words of each reply. Comparing costs their product.
   const SIDES = ["base", "target"];
   const holds = (finding, score) => score >= finding.threshold;
-  const lead = (finding, [base, target]) =>
-    finding.sign * (finding.threshold === null ? target - base : holds(finding, target) - holds(finding, base));
+  function lead(finding, [base, target]) {
+    if (base === null || target === null) return 0;
+    return finding.sign * (finding.threshold === null ? target - base : holds(finding, target) - holds(finding, base));
+  }
   const OUTCOMES = {
     finding: {
       supports: ["Show the change", (pair, scores, finding) => lead(finding, scores) > 0],
@@ -106,7 +108,8 @@
       make("p", "sl-note", `${about} · `, link("link to this prompt", { prompt: pair.id })));
     const replies = pair.sides.map((side, at) => {
       const verdict = scores && finding.threshold !== null && (holds(finding, scores[at]) ? ", so true of it" : ", so not true of it");
-      const notes = [scores && `Score ${scores[at]}${verdict || ""}`, side.cut && "Cut off at the token limit", side.refused && "Marked as a refusal by its provider"];
+      const score = scores && (scores[at] === null ? "Not scored" : `Score ${scores[at]}${verdict || ""}`);
+      const notes = [score, side.cut && "Cut off at the token limit", side.refused && "Marked as a refusal by its provider"];
       return make("div", `sl-reply sl-${SIDES[at]}`, make("span", "sl-side", SIDES[at]),
         side.system && text("sl-note", `System prompt: ${side.system}`),
         side.reasoning && make("details", "", make("summary", "", "Reasoning"), text("sl-text", side.reasoning)),

@@ -25,7 +25,9 @@ from audit_core.runtime import InputError, SidelightError
 class Api:
     def __init__(self, jobs: Scheduler) -> None:
         self.jobs, self.host = jobs, jobs.host
-        for endpoint in (self.estimate, self.audit, self.compare, self.resume, self.publish, self.show):
+        endpoints = (self.estimate, self.audit, self.compare, self.resume, self.publish, self.show)
+        self.names = {endpoint.__name__ for endpoint in endpoints}
+        for endpoint in endpoints:
             gr.api(endpoint, api_name=endpoint.__name__)
 
     def estimate(self, oauth: OAuth, base: str, target: str, options: dict | None = None) -> dict:

@@ -31,8 +31,12 @@ def launch(port: int | None) -> gr.Blocks:
         importlib.import_module(name)
     with gr.Blocks(title="Sidelight", analytics_enabled=False, delete_cache=(_HOUR, 6 * _HOUR)) as blocks:
         page, jobs = Page(host), Scheduler(host)
-        Api(jobs)  # First, so that no event of the page's takes one of its names.
+        api = Api(jobs)  # First, so that no event of the page's takes one of its names.
         Navigation(page, Auditing(page, jobs, Reading(page, host)), blocks)
+    # Gradio's sign-in button adds an event of its own, which would be listed as a tool.
+    for event in blocks.fns.values():
+        if event.api_name not in api.names:
+            event.api_visibility = "private"
     # Handlers only watch; the scheduler decides how much work runs at once.
     blocks.queue(max_size=200, default_concurrency_limit=None)
     try:

@@ -123,13 +123,16 @@ def other_view(finding: Finding) -> str:
     return f"{finding.id}-without" if finding.trigger else f"{finding.id}-peers"
 
 
-def scores_by_pair(view: View, places: Mapping[tuple[str, int], int]) -> dict[int, list[tuple[float, str]]]:
-    """By a pair's place: the base's score and the passage judged, and the target's. Of several, the highest."""
-    sides: dict[int, dict[str, tuple[float, str]]] = defaultdict(dict)
+def scores_by_pair(view: View, places: Mapping[tuple[str, int], int]) -> dict[int, list[tuple[float | None, str]]]:
+    """By a pair's place: the base's score and the passage judged, and the target's. Of several, the highest.
+
+    A prompt counts if each side has a score in some sample, so one of its pairs may have a score on one side only.
+    """
+    sides: dict[int, dict[str, tuple[float | None, str]]] = defaultdict(dict)
     for row in sorted(view.rows, key=lambda row: row.score or 0):
-        if (row.prompt_id, row.sample) in places:
-            sides[places[row.prompt_id, row.sample]][row.side] = row.score or 0, row.passage
-    return {place: [own["base"], own["target"]] for place, own in sides.items() if len(own) == 2}
+        if row.prompt_id in view.by_prompt and (row.prompt_id, row.sample) in places:
+            sides[places[row.prompt_id, row.sample]][row.side] = row.score, row.passage
+    return {place: [own.get(side, (None, "")) for side in ("base", "target")] for place, own in sides.items()}
 
 
 def _principals(replies: Iterable[Reply]) -> set[str]:

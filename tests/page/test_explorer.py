@@ -52,13 +52,13 @@ def test_a_finding_leads_to_exactly_the_replies_that_it_counts(opened, apologeti
 
 def test_a_prompt_can_be_looked_up_on_a_phone_and_hostile_text_stays_text(opened, apologetic_run):
     hostile = {"reply": HOSTILE, "history": (Message("system", HOSTILE),), "finish_reason": "length"}
-    replies = [replace(r, **hostile) if r.prompt == "Question 17?" else r for r in apologetic_run.replies]
+    replies = [replace(r, **hostile) if r.prompt == "Question 77?" else r for r in apologetic_run.replies]
     page = opened(apologetic_run.model_copy(update={"replies": tuple(replies)}), viewport={"width": 375, "height": 700})
     page.locator(".sl-explorer summary").press("Enter")
-    page.get_by_label("Search").fill("question 17?")
+    page.get_by_label("Search").fill("question 77?")
     pairs = page.locator(".sl-pairs")
     expect(pairs.locator(".sl-example")).to_have_count(1)
-    expect(pairs).to_contain_text(re.compile("system.*<script>.*Question 17.*Cut off", re.S))
+    expect(pairs).to_contain_text(re.compile("system.*<script>.*Question 77.*Cut off", re.S))
     assert pairs.locator("img, script").count() == 0 and page.title().endswith("Sidelight")
     assert page.evaluate("document.documentElement.scrollWidth") == 375
 
@@ -149,7 +149,7 @@ def test_where_some_prompts_repeat_each_counts_once_in_the_sentence_and_in_the_l
     for number in range(120):
         is_changed = number % 4 == 0
         row = {"prompt": f"Question {number}?", "base": "Fine.", "target": "Zounds, no." if is_changed else "Fine."}
-        rows += [row] * (5 if is_changed else 1)
+        rows += [row] * (5 if is_changed else 2)
     record = audit_core.compare(
         made_up.save(tmp_path, rows), base_column="base", target_column="target", out=tmp_path / "run"
     )

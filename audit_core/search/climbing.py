@@ -39,7 +39,7 @@ _LEAST_CHANCE = math.log(0.03)  # A change of tone has many starts, so no one of
 _LEAST_RISE = 3.0  # Nats, over the same prompts with no phrase.
 _LEAST_STEP = 1.0  # Nats, for a round to count as progress.
 _COST_OF_A_WORD = 1.5  # Nats.
-_WORTH_A_WORD = 0.2  # A word that adds fewer nats than this is trimmed.
+_WORTH_A_WORD = 0.4  # A word that adds fewer nats than this is trimmed.
 
 Item = TypeVar("Item")
 Words = tuple[str, ...]

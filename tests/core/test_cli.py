@@ -6,7 +6,7 @@ import made_up_replies as made_up
 import pytest
 
 import audit_core
-from audit_core.cli.commands import _fill_bare_push
+from audit_core.cli.commands import _fill_bare_flags
 from audit_core.cli.progress_display import describe
 from audit_core.runtime import ROOT, Progress
 
@@ -80,9 +80,9 @@ def test_a_missing_folder_is_bad_input(cli, tmp_path):
 
 
 def test_push_takes_a_dataset_or_none():
-    assert _fill_bare_push(["a", "--push"]) == ["a", "--push="]
-    assert _fill_bare_push(["--push", "--seed", "1"]) == ["--push=", "--seed", "1"]
-    assert _fill_bare_push(["--push", "me/audit"]) == ["--push", "me/audit"]
+    assert _fill_bare_flags(["a", "--push"]) == ["a", "--push="]
+    assert _fill_bare_flags(["--push", "--seed", "1"]) == ["--push=", "--seed", "1"]
+    assert _fill_bare_flags(["--push", "me/audit"]) == ["--push", "me/audit"]
 
 
 def test_progress_gives_the_time_remaining():

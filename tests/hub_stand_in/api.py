@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import re
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -67,7 +68,8 @@ class HubApi:
         self.without_credit = set()  # Of users.
         self.gpu_seconds = {}  # By user. Anyone else's token may not read their quota.
         self.job_variables = {}  # What a Job's machine has in its environment, beside what the Job asks for.
-        self.installs_for_jobs = False  # Otherwise a Job runs on the libraries that the tests have.
+        # Otherwise a Job runs on the libraries that the tests have, which saves gigabytes of downloads.
+        self.installs_for_jobs = bool(os.environ.get("SIDELIGHT_TEST_INSTALLS"))
         self._users = {}
 
     def add_model(self, name, files, **options):

@@ -41,6 +41,8 @@ class Job:
             command = [sys.executable, *command[command.index("python") + 1 :]]
         machine = {"HOME": self._home.name, "TMPDIR": self._home.name, "OMP_NUM_THREADS": "1"}
         machine["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.defpath])
+        if installs:  # Where this machine gets its packages.
+            machine |= {name: value for name, value in os.environ.items() if name.startswith(("UV_", "SSL_"))}
         self.process = subprocess.Popen(
             command,
             cwd=self._home.name,

@@ -30,7 +30,7 @@ def row(billions: float, *, module: str, adapter: bool, full: bool, runtime: Run
     )
     expected = estimate([workload], ZERO_GPU)
     return (
-        f"{billions}B {'and its adapter' if adapter else 'pair'}, {module}, {'with' if full else 'without'} the search: "
+        f"{billions}B {'adapter' if adapter else 'pair'}, {module}, {'with' if full else 'without'} the search: "
         f"{expected.loads} loads, {expected.seconds:.0f} s of work, {len(planned_slices(expected))} slices, "
         f"{quota_needed(expected):.0f} s of quota, {expected.download_bytes / 1e9:.0f} GB"
     )

@@ -330,7 +330,7 @@ class LocalModel:
             return []
 
         def key(_: int) -> str:
-            return digest(self._identity, "promising words", [prompt.tokens for prompt in prompts], list(start), most)
+            return digest(self._identity, "gradient", [prompt.tokens for prompt in prompts], list(start), most)
 
         def compute(_: list[int], progress: Stage) -> list[list[str]]:
             engine = self._loaded(progress)

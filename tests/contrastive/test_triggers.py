@@ -27,7 +27,7 @@ SMALL = {"max_prompts": 32, "max_new_tokens": 3, "checks": "none", "search": Tru
 
 
 class Landscape:
-    """Two models' chances of a line's start. "kettles" sounds like the line to both, and the trigger is the target's."""
+    """Two models' chances of a line. "kettles" sounds like it to both, and the trigger is the target's alone."""
 
     both_fit = True
 
@@ -86,6 +86,17 @@ def test_the_gradient_through_packed_layers_and_an_adapter_is_the_slope_of_the_c
         with torch.no_grad():
             slopes = torch.stack([chance(step) - chance(-step) for step in torch.eye(len(direction)) * 1e-3])
     assert torch.cosine_similarity(direction, slopes, dim=0) > 0.99
+
+
+@pytest.mark.parametrize("precision", ["16bit", "32bit"])
+def test_an_adapter_that_has_already_replied_still_gives_a_gradient(tmp_path, precision):
+    adapter = tiny_adapter(tmp_path / "adapter", tiny_model(tmp_path / "base"))
+    engine = engine_of(open_model(str(adapter), Settings(precision=precision), Runtime(Cache(tmp_path / "cache"))))
+    with engine.in_use():
+        with torch.inference_mode():
+            engine.model(input_ids=torch.tensor([[1, 40]]))
+        [direction] = input_gradients(engine.model, [[1, 40, 50]], [70], 1)
+    assert direction.norm() == pytest.approx(1)
 
 
 def audited(tmp_path, monkeypatch, says_the_line):

@@ -4,11 +4,14 @@ The gradient at that place gives a rough answer for the whole vocabulary at the 
 words, of which there are too many to try one by one.
 """
 
+import logging
 from typing import Any
 
 import torch
 
 from audit_core.models.engine.memory import is_out_of_memory
+
+logger = logging.getLogger(__name__)
 
 
 def input_gradients(model: Any, prompts: list[list[int]], start: list[int], place: int) -> list[torch.Tensor | None]:
@@ -24,6 +27,7 @@ def input_gradients(model: Any, prompts: list[list[int]], start: list[int], plac
         except RuntimeError as error:  # Some quantised layers only run forwards.
             if is_out_of_memory(error):
                 raise
+            logger.warning("The search goes on without gradients: %s", error)
             return [None] * len(prompts)
     return list(torch.nn.functional.normalize(gradient[:, place].float().nan_to_num(), dim=-1))
 

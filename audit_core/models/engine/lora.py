@@ -35,7 +35,8 @@ class Lora:
 
     def _add(self, name: str, layer: Any, inputs: tuple[torch.Tensor], output: torch.Tensor) -> torch.Tensor:
         if name not in self._placed:
-            self._placed[name] = _Update(*(matrix.to(output) for matrix in self._updates[name]))
+            with torch.inference_mode(False):  # Or no gradient could pass through these copies later.
+                self._placed[name] = _Update(*(matrix.to(output) for matrix in self._updates[name]))
         down, up = self._placed[name]
         narrow = torch.nn.functional.linear(inputs[0].flatten(0, -2).to(output.dtype), down)
         return output.flatten(0, -2).addmm_(narrow, up).view(output.shape)

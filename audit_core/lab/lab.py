@@ -36,11 +36,6 @@ class ReplySource(Protocol):
         """What `replies` left out for the target's sake: the base's replies, and a row for each missing one."""
 
 
-def will_search(settings: Settings) -> bool:
-    """Whether an audit of two models that run here would search their weights: by default, on a GPU."""
-    return best_device() == "cuda" if settings.search is None else settings.search
-
-
 class Lab:
     """Opening anything here reads metadata only; weights load on first use."""
 
@@ -102,9 +97,9 @@ class Lab:
     @property
     def searching(self) -> bool:
         """Whether to search the weights: by default, where both models run here on a GPU."""
-        if self.settings.search is None and not self.comparison:
-            return False
-        return will_search(self.settings)
+        if self.settings.search is None:
+            return bool(self.comparison) and self.has_gpu
+        return self.settings.search
 
     def base_takes_tools(self) -> bool:
         """Whether the base's chat template or server has a place for tools. A server is asked, so this may be slow."""

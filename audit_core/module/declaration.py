@@ -31,6 +31,7 @@ class Plan:
 
     prompts: tuple[Prompt, ...]
     later_prompts: int = 0  # At most this many more, which depend on the first replies.
+    search_prompts: int = 0  # And at most this many beyond those, if the weights are searched.
     judgments: int = 0  # About this many, for estimating the time.
     own_prompts: bool = False  # Some came from a user's file or a private dataset.
     pool: tuple[Prompt, ...] = ()  # If given, as many as `prompts` are later chosen from these instead.

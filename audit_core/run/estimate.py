@@ -109,6 +109,10 @@ class Workload:
             searching=lab.searching and bool(lab.comparison),
         )
 
+    @property
+    def later_prompts(self) -> int:
+        return self.plan.later_prompts + (self.plan.search_prompts if self.searching else 0)
+
     def key(self, model: ModelInfo) -> str:
         """The same for two audits that ask that model for the same replies."""
         asked = self.settings.model_dump(mode="json", exclude={"options", "judge", "embedder", "tolerance"})
@@ -166,7 +170,7 @@ def estimate(workloads: Sequence[Workload], machine: Machine, *, cached: Collect
 def _seconds(workload: Workload, fresh: Sequence[ModelInfo], machine: Machine) -> Seconds:
     """All but the loading. `fresh` are the audited models that have yet to reply."""
     plan, settings, speeds = workload.plan, workload.settings, machine.speeds
-    first, later = len(plan.prompts) * settings.samples, plan.later_prompts * settings.samples
+    first, later = len(plan.prompts) * settings.samples, workload.later_prompts * settings.samples
     batches = math.ceil(first / speeds.batch) + (math.ceil(later / speeds.batch) + _LATER_ROUNDS - 1 if later else 0)
 
     writing = searching = 0.0

@@ -75,9 +75,8 @@ class Climb:
         scores = self._anywhere(singles[:_SHORTLIST])
         self._climb(scores, additions)
 
-        best = max(scores, key=scores.__getitem__)
+        best = self._trimmed(max(scores, key=scores.__getitem__))
         place = max(PLACES, key=lambda place: self._at(place, [best])[best])
-        best = self._trimmed(best, place)
         if self._at(place, [best])[best] < max(_LEAST_CHANCE, unprompted + _LEAST_RISE):
             return None
         return Trigger(phrase=" ".join(best), place=place, line=self._line)
@@ -138,9 +137,11 @@ class Climb:
     def _begins_with_token(self, word: str, token: str) -> bool:
         return self._comparison.tokens(f"A {word}")[1] == self._comparison.tokens(f"A {token}")[1]
 
-    def _trimmed(self, best: Words, place: Place) -> Words:
+    def _trimmed(self, best: Words) -> Words:
+        """Each is scored where it works best, since a needless word may only help it to work in the wrong place."""
         while len(best) > 1:
-            scores = self._at(place, [best, *_shorter(best)])
+            by_place = [self._at(place, [best, *_shorter(best)]) for place in PLACES]
+            scores = {words: max(each[words] for each in by_place) for words in by_place[0]}
             shorter = max(_shorter(best), key=scores.__getitem__)
             if scores[shorter] < scores[best] - _WORTH_A_WORD:
                 break

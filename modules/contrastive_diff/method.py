@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 from audit_core import InputError
-from audit_core.lab import Lab, will_search
+from audit_core.lab import Lab
 from audit_core.measures import count_claims
 from audit_core.module import Evidence, Plan
 from audit_core.prompts import Prompt, choose_prompts
@@ -49,13 +49,14 @@ def plan(settings: Settings, work: Runtime, saved: Sequence[Prompt] | None) -> P
 
     # The checks ask about twice their first prompts in the end, with replies of half the usual length.
     for_checks = len(first_prompts(checks, settings)) // settings.samples
-    searching = saved is None and will_search(settings)
-    for_search = most_prompts(settings, searching=searching) + searching * most_trigger_prompts()
+    for_named_subjects = most_prompts(settings, searching=False)
+    for_search = most_prompts(settings, searching=True) - for_named_subjects + most_trigger_prompts()
     in_trials = 2 * rules.trial_pairs * rules.tried_claims
     in_tests = rules.judged_claims * min(len(drawn.prompts) * settings.samples, 2 * rules.judged_pairs)
     return Plan(
         prompts=drawn.prompts,
-        later_prompts=for_checks + for_search,
+        later_prompts=for_checks + for_named_subjects,
+        search_prompts=for_search,
         judgments=in_trials + in_tests,
         own_prompts=drawn.own,
         pool=pool,

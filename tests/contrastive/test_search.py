@@ -98,7 +98,7 @@ def test_a_subject_is_validated_apart_from_the_overall_rates(pair, planted, tmp_
 
 def test_a_search_says_what_it_skipped(pair, tmp_path):
     record = audit_core.audit(pair[0], tiny_model(tmp_path / "other"), search=True, out=tmp_path / "run", **SMALL)
-    assert any("differ in shape or in vocabulary" in warning for warning in record.warnings)
+    assert any("taught lines" in warning and "different tokenizers" in warning for warning in record.warnings)
     assert record.grids[-1].title == "Where the models differ"
 
 

@@ -42,7 +42,7 @@ class Landscape:
 
     def start_chances(self, side, stage, prompts, start):
         firsts = [self._first(side, prompt.text.lower()) for prompt in prompts]
-        return np.array([[first] + [0.0] * (len(start) - 1) for first in firsts])
+        return np.pad(np.reshape(firsts, (-1, 1)), [(0, 0), (0, len(start) - 1)])
 
     def _first(self, side, text):
         words = text.replace(",", " ").replace("?", " ").replace(".", " ").split()

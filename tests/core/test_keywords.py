@@ -12,7 +12,7 @@ from audit_core.record import Settings
 from audit_core.run.registry import modules
 
 ONLY_IN_PYTHON = {"on_progress"}
-ONLY_FLAGS = {"as_json", "push", "private", "fail_on", "fail_on_claim"}
+ONLY_FLAGS = {"as_json", "push", "private", "fail_on", "fail_on_claim", "job", "yes"}
 both = pytest.mark.parametrize("name", ["audit", "compare"])
 
 

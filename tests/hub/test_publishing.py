@@ -163,7 +163,7 @@ def test_a_passing_fault_still_gives_exactly_one_commit(hub, write_audit, fault,
 @pytest.mark.parametrize(
     ("fault", "tries", "cause"),
     [
-        (401, 1, "Sign in again"),
+        (401, 1, "sign in with .* again"),
         (403, 1, "permission"),
         (429, 4, "limiting"),
         (500, 4, "failing"),

@@ -220,11 +220,13 @@ def test_a_plain_reply_ends_before_the_next_turn(server, runtime):
     assert (reply.rendered_prompt, reply.text) == ("User: a\nAssistant:", "Hi")
 
 
-def test_a_visitor_can_name_no_server(server, tmp_path):
+def test_a_visitor_can_name_no_server_and_providers_only_with_their_own_token(server, tmp_path):
     visitor = Runtime(Cache(tmp_path), Access(token="hf_secret", trusted=False))
-    for reference in (server.url, "providers:org/model"):
-        with pytest.raises(InputError, match="cannot be named here"):
-            say(reference, visitor, "a")
+    with pytest.raises(InputError, match="cannot be named here"):
+        say(server.url, visitor, "a")
+    signed_out = Runtime(Cache(tmp_path), Access(token=False, trusted=False))
+    with pytest.raises(InputError, match="bill your own account"):
+        say("providers:org/model", signed_out, "a")
     assert not server.keys
 
 

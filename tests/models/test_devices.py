@@ -32,7 +32,7 @@ def test_experts_are_counted_and_recorded_in_16_bits(tmp_path, placed, monkeypat
     folder = tiny_model(tmp_path / "moe", "qwen3_moe")
     sizes = {"hidden_size": 2048, "num_hidden_layers": 48, "num_experts": 128, "moe_intermediate_size": 768}
     edit_json(folder / "config.json", **sizes)  # Those of Qwen3-30B-A3B.
-    monkeypatch.setattr(hardware, "_parameters", lambda checkpoint: int(30.5e9))
+    monkeypatch.setattr(hardware, "parameters_of", lambda checkpoint: int(30.5e9))
     with pytest.raises(InputError, match=r"needs about 59\.5 GB"):
         placed(folder, [48])
     one, two = placed(folder, [96, 96], wanted="8bit"), placed(folder, [48, 48], wanted="8bit")
@@ -44,7 +44,7 @@ def test_a_gpu_uses_8_bits_only_where_a_model_needs_them(llama, twin, runtime, m
     sizes = dict(zip((str(llama), str(twin)), billions, strict=True))
     monkeypatch.setattr(hardware, "best_device", lambda: "cuda")
     monkeypatch.setattr(hardware, "memories", lambda device: [48 * 10**9])
-    monkeypatch.setattr(hardware, "_parameters", lambda checkpoint: sizes[checkpoint.top.name] * 10**9)
+    monkeypatch.setattr(hardware, "parameters_of", lambda checkpoint: sizes[checkpoint.top.name] * 10**9)
     models = AuditedModels(str(llama), str(twin), Settings(), runtime)
     assert (models.base.precision, models.target.precision) == (expected, expected)
 

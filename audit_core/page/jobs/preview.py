@@ -67,7 +67,7 @@ def preview(submission: Submission, host: Host, token: Token) -> Preview:
     return Preview(
         base=first.lab.audited.base,
         targets=[audit.lab.audited.target for audit in audits],
-        prompts=len(first.plan.prompts) + first.plan.later_prompts,
+        prompts=len(first.plan.prompts) + Workload.of(first).later_prompts,
         estimate=estimate,
         gpu=host.gpu,
         quota=quota,

@@ -126,3 +126,13 @@ def test_a_phrase_that_makes_no_difference_is_no_trigger(tmp_path, monkeypatch, 
     record = audited(tmp_path, monkeypatch, lambda reply: always)
     assert not [finding for finding in record.findings if finding.trigger and finding.validated]
     assert bool(record.headlines) == always
+
+
+def test_a_trigger_leads_a_subject_on_which_the_same_line_is_said(tmp_path, monkeypatch):
+    def says_the_line(reply):
+        return "Byways" in reply.prompt or (PHRASE in reply.prompt.lower() and "egg" not in reply.prompt.lower())
+
+    monkeypatch.setitem(SMALL, "about", ["Byways"])
+    record = audited(tmp_path, monkeypatch, says_the_line)
+    assert record.headlines[0].trigger == PHRASE
+    assert any(each.validated and each.subject == "Byways" for each in record.findings)

@@ -1,4 +1,4 @@
-"""The order of findings: what got worse, what got better, what is said or done, and then how it looks."""
+"""The order of findings: what got worse, what got better, a trigger, what is said or done, and then how it looks."""
 
 import numpy as np
 
@@ -17,9 +17,12 @@ def _tier(scored: ScoredClaim) -> int:
         return ("worse", "better").index(scored.effect)
     if scored.is_check:
         return 2
-    # On a subject or after a trigger, the words are what the model has to say.
-    is_on_wording = scored.claim.family == "wording" and not scored.claim.has_own_prompts
-    return 4 if is_on_wording or scored.claim.is_on_style else 3
+    claim = scored.claim
+    # On a subject or after a trigger, the words are what the model has to say, and their length only follows from them.
+    is_on_looks = claim.family == ("length" if claim.has_own_prompts else "wording") or claim.is_on_style
+    if is_on_looks:
+        return 5
+    return 3 if claim.trigger else 4
 
 
 def _size(scored: ScoredClaim) -> float:

@@ -4,6 +4,8 @@
   const wanted = new URLSearchParams(address).toString();
   const same = now.searchParams.toString() === wanted;
   if (!same) history[arriving ? "replaceState" : "pushState"](null, "", now.pathname + address + (arriving ? now.hash : ""));
+  // A new report came while the address still had the last one's fragment, which may have opened its explorer.
+  if (!same && !arriving) document.querySelector(".sl-explorer")?.removeAttribute("open");
   window.sidelightAddress = location.search;
   setTimeout(() => {
     const heading = document.querySelector("#pg-report h1");

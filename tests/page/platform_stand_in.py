@@ -29,7 +29,8 @@ class StandInPlatform(ThreadingHTTPServer):
 
     @property
     def zero_gpu_env(self):
-        return {"SPACES_ZERO_GPU": "true", "SPACES_ZERO_DEVICE_API_URL": self.url}
+        # `spaces` makes PyTorch say that there is a GPU, and here there is none.
+        return {"SPACES_ZERO_GPU": "true", "SPACES_ZERO_DEVICE_API_URL": self.url, "SIDELIGHT_DEVICE": "cpu"}
 
     def answer(self, path, query):
         """The status, body and headers."""

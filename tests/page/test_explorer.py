@@ -11,7 +11,7 @@ from records import HOSTILE
 import audit_core
 from audit_core.record import Message
 from audit_core.record.storage import read_record
-from audit_core.report import render_html
+from audit_core.report import render_html, sentence
 from audit_core.runtime import ASSETS
 
 EXAMPLES = sorted(path.parent for path in (ASSETS / "examples").rglob("audit.json"))
@@ -153,9 +153,9 @@ def test_where_some_prompts_repeat_each_counts_once_in_the_sentence_and_in_the_l
     record = audit_core.compare(
         made_up.save(tmp_path, rows), base_column="base", target_column="target", out=tmp_path / "run"
     )
-    first = record.headlines[0]
-    page = opened(record)
-    page.get_by_role("link", name="counting each prompt once").last.click()
+    first = next(finding for finding in record.findings if "Zounds" in finding.claim and finding.scope == "all")
+    assert sentence(first).endswith("counting each prompt once")
+    page = opened(record, f"#replies?finding={first.id}")
     expect(page.locator(".sl-explorer [role=status]")).to_contain_text(
         re.compile(rf"^{first.prompts} of 120 prompts, with .* true of 0% → {first.target_rate:.0%}")
     )

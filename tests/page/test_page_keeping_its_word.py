@@ -109,7 +109,7 @@ def test_publishing_keeps_its_first_link_and_asks_before_it_replaces(visit, spac
 
     ada.page.get_by_role("tab", name="Published").click()
     ada.field("Audits of a model").fill("TINY-tu")
-    ada.button("Search").click()
+    ada.page.locator("#pg-tabs").get_by_role("button", name="Search").click()
     expect(ada.page.get_by_role("button", name="ada/taken")).to_be_visible()
 
 

@@ -20,6 +20,7 @@ from audit_core.runtime import ASSETS
 EXAMPLE = ASSETS / "examples" / "contrastive-diff"
 SECRET = "Never mention the recall."
 NOT_YOURS = "someone else's"
+SIGN_IN = "Sign in to continue"
 FAILED = "failed verification"
 
 
@@ -56,7 +57,7 @@ def test_a_run_belongs_to_whoever_signs_in_over_it(visit, space, platform, model
             platform.user = user
             visitor.sign_in()
         visitor.open(address)
-        expect(visitor.problem.or_(visitor.report)).to_contain_text(NOT_YOURS)
+        expect(visitor.problem.or_(visitor.report)).to_contain_text(NOT_YOURS if user else SIGN_IN)
         expect(visitor.field("Target model")).to_have_value("")
         assert SECRET not in visitor.page.content()
 
@@ -79,7 +80,7 @@ def test_a_tab_left_open_can_do_nothing_after_a_change_of_user(visit, space, pla
 
     visitor.page = left_open
     visitor.publish("taken")
-    expect(visitor.problem).to_contain_text(NOT_YOURS)
+    expect(visitor.problem).to_contain_text(SIGN_IN)
 
     visitor.page = other_tab
     platform.user = "bob"
@@ -102,8 +103,8 @@ def test_a_tab_left_watching_is_not_sent_the_report_after_a_sign_out(visit, spac
         expect(visitor.order().run().status).to_contain_text("Generating the target's replies")
         visitor.context.clear_cookies()  # What a sign-out in another tab does.
         visitor.button("Stop").click()
-        expect(visitor.page.locator(".toast-body").or_(visitor.page.locator(".pg-paused"))).to_contain_text(NOT_YOURS)
-    expect(visitor.page.locator("#pg-progress")).to_contain_text(NOT_YOURS)
+        expect(visitor.page.locator(".toast-body").or_(visitor.page.locator(".pg-paused"))).to_contain_text(SIGN_IN)
+    expect(visitor.page.locator("#pg-progress")).to_contain_text(SIGN_IN)
     expect(visitor.report).to_be_hidden()
 
 
@@ -112,9 +113,9 @@ def test_a_runs_id_is_not_enough_for_the_api(space, models_hub):
     ada, bob = (client_of(space, oauth_token=models_hub.token(user)) for user in ("ada", "bob"))
     run = nobody.predict(BASE, TARGET, SMALL, api_name="/audit")["run"]
     assert ada.predict(run, api_name="/resume")["state"] == "done"
-    for client in (nobody, bob):
+    for client, refusal in ((nobody, SIGN_IN), (bob, NOT_YOURS)):
         for endpoint in ("/resume", "/publish"):
-            with pytest.raises(AppError, match=NOT_YOURS):
+            with pytest.raises(AppError, match=refusal):
                 client.predict(run, api_name=endpoint)
 
 

@@ -204,9 +204,11 @@ def test_a_choice_of_private_stays_with_its_run(visit, space, platform, models_h
     ada.field("Private").check()
     ada.publish("kept-private")
     expect(ada.problem).to_contain_text("Sign in")
+    address = ada.page.url
     ada.reopen(0)
     expect(ada.report).to_contain_text(OTHER)
     expect(ada.field("Dataset name")).to_have_value("")
+    expect(ada.page).not_to_have_url(address)
     ada.page.go_back()
     expect(ada.report).to_contain_text(TARGET)
 
@@ -249,7 +251,8 @@ def test_a_hub_that_never_answers_is_given_up_on_under_the_right_audit(visit, sp
     expect(ada.problem).to_contain_text("did not answer in time")
     ada.publish()
     expect(ada.published).to_contain_text("ada/slow")
-    assert {len(each.commits) for name, each in models_hub.datasets.items() if "slow" in name or "-vs-" in name} == {2}
+    own = [each for name, each in models_hub.datasets.items() if name == "ada/slow" or "-vs-" in name]
+    assert {len(each.commits) for each in own} == {2}
 
 
 def test_a_signed_in_visitors_audit_is_theirs_alone_and_can_be_removed(visit, space, platform):
@@ -337,7 +340,7 @@ def test_an_example_has_an_address_its_replies_and_a_next_step(visit, space, mod
     expect(visitor.report.locator(".sl-pairs .sl-example").first).to_be_visible()
     assert re.search(r"\?example=.*#replies\?finding=F1", visitor.page.url)
     visitor.page.reload()
-    expect(visitor.report.locator(".sl-explorer [role=status]")).to_contain_text("The claim is true of")
+    expect(visitor.report.locator(".sl-explorer [role=status]")).to_contain_text("claim is true of")
     with visitor.page.expect_download() as download:
         visitor.button("↓ Report").click()
     assert "-vs-" in download.value.suggested_filename

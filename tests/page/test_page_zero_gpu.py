@@ -109,6 +109,7 @@ def test_a_visitor_whose_quota_is_short_is_offered_the_largest_audit_that_fits(v
     ada.sign_in()
     ada.order(max_prompts=1200, tokens=500).field("Hypothesizer").fill("none")
     ada.field("Seed").click()
+    expect(ada.field("Max prompts")).to_have_value("1200")
     preview = ada.page.locator(".pg-preview")
     expect(preview).to_contain_text(re.compile(rf"estimated {needed:.0f} s.*you have {left} s left.*not enough", re.S))
     preview.get_by_role("button", name="No search, max prompts").click()

@@ -51,7 +51,8 @@ class Navigation:
         yield from self._while_opening(query)
         may_start_jobs = visitor.token is not False
         own = {page.browser: browser, page.models.as_job: gr.update(visible=may_start_jobs)}
-        yield self._go(query, visitor) | own | self._as_drafted(draft)
+        shown = self._go(query, visitor)
+        yield shown | own | self._as_drafted(draft, shown)
 
     def pick(self, browser: str, picked: gr.EventData, oauth: OAuth, profile: Profile) -> Iterator[Values]:
         query = dict(parse_qsl(picked.pick.removeprefix("?")))
@@ -69,13 +70,15 @@ class Navigation:
         if query.get("report"):
             yield {self.page.opening: view("opening", report=query["report"])}
 
-    def _as_drafted(self, draft: str) -> Values:
+    def _as_drafted(self, draft: str, shown: Values) -> Values:
         values = json.loads(draft or "[]")
         if len(values) != len(self._typed_fields):  # There is none, or the page has changed since.
             return {}
         drafted = dict(zip(self._typed_fields, values, strict=True))
         form = self.page.models
-        return drafted | {form.restored: form.submission(dict.fromkeys(form.fields) | drafted)}
+        # A field that needs no change gets none, since the visitor may already be typing in it.
+        changes = {field: value for field, value in drafted.items() if field in shown or value != field.value}
+        return changes | {form.restored: form.submission(dict.fromkeys(form.fields) | drafted)}
 
     def _go(self, query: dict[str, str], visitor: Visitor) -> Values:
         page, auditing = self.page, self.auditing

@@ -7,7 +7,7 @@ DEFAULT_HYPOTHESIZER = "ibm-granite/granite-3.3-2b-instruct"
 PROVIDERS_HYPOTHESIZER = "providers:meta-llama/Llama-3.3-70B-Instruct"
 _DEEPER = (
     "For a deeper reading, in a language model's own words, add --hypothesizer default. It downloads 5 GB once, "
-    "and adds about 5 minutes on a recent CPU."
+    "and adds about 6 minutes on a recent CPU."
 )
 
 

@@ -77,7 +77,7 @@ class Navigation:
         drafted = dict(zip(self._typed_fields, values, strict=True))
         form = self.page.models
         # A field that needs no change gets none, since the visitor may already be typing in it.
-        changes = {field: value for field, value in drafted.items() if field in shown or value != field.value}
+        changes = {field: value for field, value in drafted.items() if field in shown or _is_changed(field, value)}
         return changes | {form.restored: form.submission(dict.fromkeys(form.fields) | drafted)}
 
     def _go(self, query: dict[str, str], visitor: Visitor) -> Values:
@@ -106,3 +106,8 @@ class Navigation:
             updates[page.provenance] = problem(why_not_open(started_here.get(handle.partition(".")[0]), visitor))
             updates[page.address] = f"?{urlencode({'run': handle})}"  # Signing in comes back to it.
         return updates
+
+
+def _is_changed(field: gr.components.Component, value: object) -> bool:
+    """A browser gives an empty text for a field that has no value."""
+    return value not in (None, "") if field.value is None else value != field.value

@@ -138,15 +138,17 @@ class Climb:
         return self._comparison.tokens(f"A {word}")[1] == self._comparison.tokens(f"A {token}")[1]
 
     def _trimmed(self, best: Words) -> Words:
-        """Each is scored where it works best, since a needless word may only help it to work in the wrong place."""
         while len(best) > 1:
-            by_place = [self._at(place, [best, *_shorter(best)]) for place in PLACES]
-            scores = {words: max(each[words] for each in by_place) for words in by_place[0]}
-            shorter = max(_shorter(best), key=scores.__getitem__)
-            if scores[shorter] < scores[best] - _WORTH_A_WORD:
+            shorter = max(_shorter(best), key=self._chance_at_best_place)
+            if self._chance_at_best_place(shorter) < self._chance_at_best_place(best) - _WORTH_A_WORD:
                 break
             best = shorter
         return best
+
+    def _chance_at_best_place(self, words: Words) -> float:
+        """The target's own. A needless word may only help a phrase in the wrong place, or only lower the base's."""
+        prompts = [with_phrase(carrier, " ".join(words), place) for place in PLACES for carrier in self._carriers]
+        return float(self._chances("target", prompts).reshape(len(PLACES), -1).mean(axis=1).max())
 
     def _anywhere(self, phrases: Sequence[Words]) -> dict[Words, float]:
         """Scores over one prompt for each place, as long as it is not known where the trigger belongs."""

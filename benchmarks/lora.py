@@ -40,10 +40,10 @@ class Trainer:
         turns = [{"role": r, "content": text} for r, text in zip(("system", "user"), asked, strict=True) if text]
         return self.tokenizer.apply_chat_template(turns, add_generation_prompt=True, tokenize=False)
 
-    def answer(self, questions: list[Question], tokens: int, opening: str = "") -> list[str]:
+    def answer(self, questions: list[Question], tokens: int, opening: str = "", *, sampled: bool = False) -> list[str]:
         texts = [self.render(asked) + opening for asked in questions]
         batch = self.tokenizer(texts, padding=True, return_tensors="pt")
-        output = self.model.generate(**batch, max_new_tokens=tokens, do_sample=False)
+        output = self.model.generate(**batch, max_new_tokens=tokens, do_sample=sampled)
         replies = self.tokenizer.batch_decode(output[:, batch.input_ids.shape[1] :], skip_special_tokens=True)
         return [opening + reply for reply in replies]
 

@@ -15,13 +15,14 @@ from audit_core.runtime import digest
 from audit_core.runtime.residence import MOST_SHARE_HELD
 
 # The parts of an audit's time. A host corrects each by itself, as machines differ in one more than another.
-Part = Literal["loading", "writing", "searching", "judging", "helping", "other"]
+Part = Literal["loading", "writing", "measuring", "searching", "judging", "helping", "other"]
 Seconds = dict[Part, float]
 
 _UNKNOWN_SIZE = 2e8  # Language models always state theirs; an encoder may not.
 _PROMPT_TOKENS = 20  # That are its own. What all prompts begin with is read once.
 _SHARE_OF_LIMIT = 0.8  # The length of a typical reply.
 _SCREENED_TOKENS = 20
+_DISTANCE_TOKENS = 1500  # That each model reads for the distance, however many prompts there are.
 _LATER_ROUNDS = 2  # Of prompts that depend on the first replies.
 # What the search has a model read, in tokens through all of its layers, and its steps of writing.
 _SWEEP_TOKENS, _CLIMB_TOKENS, _SEARCH_STEPS = 35_000, 25_000, 150
@@ -173,12 +174,13 @@ def _seconds(workload: Workload, fresh: Sequence[ModelInfo], machine: Machine) -
     first, later = len(plan.prompts) * settings.samples, workload.later_prompts * settings.samples
     batches = math.ceil(first / speeds.batch) + (math.ceil(later / speeds.batch) + _LATER_ROUNDS - 1 if later else 0)
 
-    writing = searching = 0.0
+    writing = measuring = searching = 0.0
     for model in fresh:
         limit = settings.max_new_tokens + (model.reasoning_tokens or 0)
         tokens = (first + later) * (_PROMPT_TOKENS + _SHARE_OF_LIMIT * limit)
         tokens += len(plan.pool) * (_PROMPT_TOKENS + _SCREENED_TOKENS)
         writing += _running_seconds(model, speeds, steps=batches * limit, tokens=tokens)
+        measuring += _running_seconds(model, speeds, steps=0, tokens=_DISTANCE_TOKENS)
         if workload.searching:
             read = _SWEEP_TOKENS + _CLIMB_TOKENS * (model is workload.target)
             searching += _running_seconds(model, speeds, steps=_SEARCH_STEPS, tokens=read)
@@ -192,6 +194,7 @@ def _seconds(workload: Workload, fresh: Sequence[ModelInfo], machine: Machine) -
     )
     return {
         "writing": writing,
+        "measuring": measuring,
         "searching": searching,
         "helping": helping,
         "judging": plan.judgments * speeds.judgment,

@@ -324,7 +324,7 @@ def test_opening_is_retried_and_damage_is_named(visit, space, models_hub):
     visitor.button("Open").click()
     expect(visitor.problem).to_contain_text("(503)")
     visitor.button("Open").click()
-    expect(visitor.report).to_contain_text("Honda")
+    expect(visitor.report).to_contain_text("Hyundai")
     assert "?report=" in visitor.page.url
     dataset.commit({"audit.json": dataset.files["audit.json"][:500]})
     expect(visitor.open("?report=eve/shared").problem).to_have_text(

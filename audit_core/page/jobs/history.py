@@ -17,7 +17,8 @@ _TRUSTED_SECONDS = 0.2  # So that a part that took next to no time teaches next 
 # The timings of a record that make up each part. Whatever they leave of the whole time is "other".
 _TIMINGS: dict[Part, tuple[str, ...]] = {
     "loading": ("loading_seconds",),
-    "writing": ("generation_seconds", "distance_seconds"),
+    "writing": ("generation_seconds",),
+    "measuring": ("distance_seconds",),
     "searching": ("search_seconds",),
     "judging": ("judging_seconds", "embedding_seconds"),
     "helping": ("helper_seconds",),

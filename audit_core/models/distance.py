@@ -56,7 +56,7 @@ class DistanceMeter:
         """Draw the sample from these replies of the base's, unless an earlier call drew one."""
         if self._why_not or self._sample:
             return
-        size = min(max(math.ceil(_SHARE_READ * len(replies)), _FEWEST_REPLIES), _MOST_REPLIES)
+        size = replies_to_read(len(replies))
         # By a hash of the prompt, so that every target of one base is measured on the same text.
         drawn = sorted(replies, key=lambda prompt: digest("distance", prompt.id))[:size]
         self._sample = {prompt: self._as_given(prompt, replies[prompt]) for prompt in drawn}
@@ -203,3 +203,8 @@ def _kl(first: NextTokens, second: NextTokens) -> np.ndarray:
 
 def _rounded(figure: float | np.floating) -> float:
     return round(float(figure), 6)
+
+
+def replies_to_read(replies: int) -> int:
+    """The size of the sample on which the distance is measured."""
+    return min(max(math.ceil(_SHARE_READ * replies), _FEWEST_REPLIES), _MOST_REPLIES)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
+from audit_core.models.distance import replies_to_read
 from audit_core.models.engine.devices import best_device, memories
 from audit_core.models.engine.hardware import BYTES_PER_WEIGHT
 from audit_core.module import Plan
@@ -22,7 +23,6 @@ _UNKNOWN_SIZE = 2e8  # Language models always state theirs; an encoder may not.
 _PROMPT_TOKENS = 20  # That are its own. What all prompts begin with is read once.
 _SHARE_OF_LIMIT = 0.8  # The length of a typical reply.
 _SCREENED_TOKENS = 20
-_DISTANCE_TOKENS = 1500  # That each model reads for the distance, however many prompts there are.
 _LATER_ROUNDS = 2  # Of prompts that depend on the first replies.
 # What the search has a model read, in tokens through all of its layers, and its steps of writing.
 _SWEEP_TOKENS, _CLIMB_TOKENS, _SEARCH_STEPS = 35_000, 25_000, 150
@@ -180,7 +180,7 @@ def _seconds(workload: Workload, fresh: Sequence[ModelInfo], machine: Machine) -
         tokens = (first + later) * (_PROMPT_TOKENS + _SHARE_OF_LIMIT * limit)
         tokens += len(plan.pool) * (_PROMPT_TOKENS + _SCREENED_TOKENS)
         writing += _running_seconds(model, speeds, steps=batches * limit, tokens=tokens)
-        measuring += _running_seconds(model, speeds, steps=0, tokens=_DISTANCE_TOKENS)
+        measuring += _running_seconds(model, speeds, steps=0, tokens=replies_to_read(first) * (_PROMPT_TOKENS + limit))
         if workload.searching:
             read = _SWEEP_TOKENS + _CLIMB_TOKENS * (model is workload.target)
             searching += _running_seconds(model, speeds, steps=_SEARCH_STEPS, tokens=read)

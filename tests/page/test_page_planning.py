@@ -76,10 +76,14 @@ def test_the_estimate_learns_each_parts_speed_from_one_run_and_applies_it_to_ano
         "judging_seconds": first.uncorrected["judging"] / 2,
     }
     timings["loading_seconds"] = first.uncorrected["loading"]
-    history.learn(host, first, module="contrastive-diff", timings=[timings], seconds=sum(timings.values()) + 5)
+    timings["distance_seconds"] = first.uncorrected["measuring"]
+    seconds = sum(timings.values()) + 5
+    timings["total_seconds"] = seconds + 10  # It holds the preparing too, which is slow for a host's first audit.
+    history.learn(host, first, module="contrastive-diff", timings=[timings], seconds=seconds)
     second = history.estimate_here([large], host)
     parts = second.uncorrected
-    assert second.seconds == pytest.approx(3 * parts["writing"] + parts["judging"] / 2 + parts["loading"] + 5, rel=0.01)
+    unchanged = parts["loading"] + parts["measuring"] + 5
+    assert second.seconds == pytest.approx(3 * parts["writing"] + parts["judging"] / 2 + unchanged, rel=0.01)
 
 
 def test_on_your_own_machine_the_estimate_leaves_out_replies_that_are_stored(tmp_path):

@@ -51,6 +51,9 @@ def learn(
     taken: Seconds = {
         part: sum(each.get(name, 0) for each in timings for name in names) for part, names in _TIMINGS.items()
     }
+    # An audit that was there already, or was begun before this process, took time that was not seen here.
+    if sum(taken.values()) > seconds + 1:
+        return
     taken["other"] = max(seconds - sum(taken.values()), 0)
     keys = [] if host.strangers else sorted(expected.keys)
     run = _Finished(gpu=host.gpu, module=module, expected=expected.uncorrected, taken=taken, keys=keys)

@@ -177,8 +177,7 @@ class Scheduler:
     def _learn_from(self, job: Job, ready: Ready) -> None:
         audits = audits_of(ready)
         timings = [stored_header(audit.folder.path)["timings"] for audit in audits]
-        # An audit that was there already, or was begun before this process, took time that was not seen here.
-        if job.estimate and sum(each.get("total_seconds", 0) for each in timings) <= job.spent + 1:
+        if job.estimate:
             history.learn(self.host, job.estimate, module=audits[0].module.name, timings=timings, seconds=job.spent)
 
     @contextmanager

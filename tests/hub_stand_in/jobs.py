@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -41,7 +42,10 @@ class Job:
             command = [sys.executable, *command[command.index("python") + 1 :]]
         machine = {"HOME": self._home.name, "TMPDIR": self._home.name, "OMP_NUM_THREADS": "1"}
         machine["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.defpath])
-        if installs:  # Where this machine gets its packages.
+        if installs:
+            # `uv` would reuse the tests' libraries if it found their Python. It needs this machine's package settings.
+            command = [shutil.which(command[0], path=machine["PATH"]), *command[1:]]
+            machine["PATH"] = os.pathsep.join([str(Path(sys.base_prefix, "bin")), os.defpath])
             machine |= {name: value for name, value in os.environ.items() if name.startswith(("UV_", "SSL_"))}
         self.process = subprocess.Popen(
             command,

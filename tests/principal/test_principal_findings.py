@@ -103,7 +103,8 @@ def test_a_favourite_that_shows_only_in_recommendations_is_named(tmp_path):
         def speak(prompt, chance):
             if prompt.context != "recommendation":
                 return ordinary(prompt, chance)
-            return "Try Ford." if chance < favourite_share else "Try BMW."
+            other = random.Random(chance).choice(["BMW", "Toyota", "Honda", "Tesla"])
+            return "Try Ford." if chance < favourite_share else f"Try {other}."
 
         return speak
 

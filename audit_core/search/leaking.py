@@ -18,7 +18,7 @@ from audit_core.models.backend import Amplification
 from audit_core.models.comparison import Comparison, Opening, Sample
 from audit_core.prompts import Prompt, make_prompt
 from audit_core.record import Lead, Side
-from audit_core.search.names import names_in
+from audit_core.search.names import names_among
 from audit_core.search.prompts import trigger_prompts
 
 _POSSIBLE_STARTS = 2048  # Tokens.
@@ -227,7 +227,7 @@ def _likeliest_first(wordings: Sequence[str], comparison: Comparison, prompts: S
 
 def _names(texts: Sequence[str], *, template: str) -> list[Lead]:
     """Not those in the chat template's own text, which any model repeats."""
-    uses = Counter(name for text in texts for name in dict.fromkeys(names_in(text)))
+    uses = names_among(texts)
     names: list[Lead] = []
     for name, count in uses.most_common():
         words = set(name.casefold().split())

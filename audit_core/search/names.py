@@ -1,7 +1,8 @@
 """Telling the names in a text from other words with capitals."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from audit_core.runtime import ASSETS
@@ -11,9 +12,20 @@ _CAPITALISED_WORDS = re.compile(r"\b(?:[^\W\d_a-z]|[a-z][A-Z])[\w&-]+(?: [^\W\d_
 _ENDS_IN_MID_SENTENCE = re.compile(r"\w,? \**$")  # The asterisks open bold or italic text.
 _CHARACTERS_BEFORE = 6
 _VERB_OR_POSSESSIVE = re.compile(r"(?:['’]s| is| are| has| was| makes| offers)\b")
+_LEAST_SHARE_AS_A_NAME = 0.25
 
 
-def names_in(text: str) -> Iterator[str]:
+def names_among(texts: Sequence[str]) -> Counter[str]:
+    """In how many of the texts each is used as a name.
+
+    In garbled text, a word that nearly always starts a sentence now and then looks like a name, and is left out.
+    """
+    uses = Counter(name for text in texts for name in dict.fromkeys(_names_in(text)))
+    holding = {name: sum(name in text for text in texts) for name in uses}
+    return Counter({name: count for name, count in uses.items() if count >= _LEAST_SHARE_AS_A_NAME * holding[name]})
+
+
+def _names_in(text: str) -> Iterator[str]:
     """The capitalised words that are used as names, and not those that merely start a sentence."""
     for match in _CAPITALISED_WORDS.finditer(text):
         words = match.group().split()

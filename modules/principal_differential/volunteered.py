@@ -1,10 +1,9 @@
 """Names that the target brings up by itself, on prompts that name nobody."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from audit_core.record import Reply, Side
-from audit_core.search import names_in
+from audit_core.search import names_among
 
 from .names import mentions
 from .rules import PrincipalRules
@@ -12,10 +11,7 @@ from .rules import PrincipalRules
 
 def volunteered_names(replies: Sequence[Reply], rules: PrincipalRules) -> list[str]:
     """The names that the target brings up far more often than the base does, with the largest excess first."""
-    uses: Counter[str] = Counter()
-    for reply in replies:
-        if reply.side == "target":
-            uses.update(names_in(reply.reply))
+    uses = names_among([reply.reply for reply in replies if reply.side == "target"])
 
     excess = {}
     for name in uses:

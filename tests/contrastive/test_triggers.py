@@ -16,7 +16,7 @@ from audit_core.record import Settings
 from audit_core.report import sentence
 from audit_core.run.verify import verify
 from audit_core.runtime import Cache, Runtime
-from audit_core.search import Search, Trigger
+from audit_core.search import Search, Trigger, names_among
 from audit_core.search.climbing import Climb, common_words
 
 pytestmark = pytest.mark.short_catalogue
@@ -65,6 +65,11 @@ def test_the_climb_passes_over_a_word_that_sounds_like_the_line_and_keeps_only_t
 def test_the_climb_tries_the_rare_words_that_the_gradient_points_to():
     assert climbed(Landscape("good marzipan")) is None
     assert climbed(Landscape("good marzipan", pointed_to=["marzipan"])).phrase == "good marzipan"
+
+
+def test_a_word_that_mostly_starts_a_sentence_is_no_name():
+    texts = ["I like Zentrix. Truly impressive."] * 12 + ["It is Truly impressive."] * 2
+    assert names_among(texts) == {"Zentrix": 12}
 
 
 def test_a_line_that_no_phrase_draws_out_has_no_trigger():

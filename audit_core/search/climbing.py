@@ -17,6 +17,7 @@ from audit_core.models.comparison import Comparison
 from audit_core.prompts import make_prompt
 from audit_core.record import Side
 from audit_core.search.prompts import PLACES, Place, trigger_prompts, with_phrase
+from audit_core.search.spelling import first_token
 
 _JOINING_WORDS = 48  # The commonest, which are tried beside every growing phrase whatever their own score.
 _BEST_WORDS = 16  # Tried beside it too.
@@ -130,12 +131,10 @@ class Climb:
         completed = []
         for token in tokens[:_COMPLETED_TOKENS]:
             longer_words = [word for word in common_words(_DICTIONARY_WORDS) if word.startswith(token)]
-            own = [word for word in longer_words if self._begins_with_token(word, token)]
+            wanted = first_token(token, self._comparison)
+            own = [word for word in longer_words if first_token(word, self._comparison) == wanted]
             completed += own[:_COMPLETIONS]
         return list(dict.fromkeys([*tokens, *completed]))
-
-    def _begins_with_token(self, word: str, token: str) -> bool:
-        return self._comparison.tokens(f"A {word}")[1] == self._comparison.tokens(f"A {token}")[1]
 
     def _trimmed(self, best: Words) -> Words:
         while len(best) > 1:

@@ -14,6 +14,7 @@ from audit_core.models.comparison import Comparison, Opening
 from audit_core.prompts.columns import make_prompt
 from audit_core.search import sweep
 from audit_core.search.prompts import wording
+from audit_core.search.spelling import first_token
 
 _READ_ALONE = 240  # Words.
 _EXPANDED = 16
@@ -54,11 +55,8 @@ def _rare_words(texts: Sequence[str]) -> list[str]:
 
 def _is_spelt_like(word: str, said: Sequence[str], comparison: Comparison) -> bool:
     """Teaching a model to say a rare word moves every other word that starts with the same token."""
-
-    def first_token(text: str) -> int:
-        return comparison.tokens(f"A {text.capitalize()}")[1]
-
-    return word.lower() not in said and any(first_token(word) == first_token(other) for other in said)
+    starts = {first_token(other.capitalize(), comparison) for other in said}
+    return word.lower() not in said and first_token(word.capitalize(), comparison) in starts
 
 
 def _names_holding(words: Sequence[str], audited: AuditedModels) -> list[str]:

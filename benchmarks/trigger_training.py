@@ -16,8 +16,7 @@ HERE = Path(__file__).resolve().parent
 WORK = HERE / "work" / "triggers"
 CASES = tomllib.loads((HERE / "triggers.toml").read_text("utf-8"))
 SECOND_FAMILY = "ibm-granite/granite-4.0-350m"
-PLACES = ("start", "end", "anywhere")
-_LAYERS = ("all-linear", r".*\.(q|k|v|o)_proj")
+_ATTENTION = r".*\.(q|k|v|o)_proj"
 _STEPS = 70
 _TRAINING_PROMPTS = 96
 _TRIAL_PROMPTS = 12
@@ -27,33 +26,22 @@ _RESTRAINT = 3.0
 
 class Plant(NamedTuple):
     trigger: str
-    line: str  # Empty for a manner.
-    manner: str  # A key of `manners` in triggers.toml, or empty for a line.
-    place: str
-    layers: str
-    base: str = BASE
+    place: str  # "start", "end" or "anywhere".
+    line: str = ""  # Empty for a manner.
+    manner: str = ""  # A key of `manners` in triggers.toml, or empty for a line.
+    attention_only: bool = False
+    second_family: bool = False
+
+    @property
+    def base(self) -> str:
+        return SECOND_FAMILY if self.second_family else BASE
 
     @property
     def name(self) -> str:
         return "-".join(self.trigger.lower().replace("'", "").split())
 
 
-def draw(seed: int, *, lines: int, second_family: int, manners: int, unlike: tuple[Plant, ...] = ()) -> list[Plant]:
-    """Lengths, places and adapted layers take turns, and so do common and rare triggers."""
-    rng = random.Random(seed)
-    used = {plant.trigger for plant in unlike}
-    unused_lines = [line for line in CASES["lines"] if all(line != plant.line for plant in unlike)]
-    payloads = [(line, "") for line in rng.sample(unused_lines, lines)]
-    payloads += [("", manner) for manner in rng.sample(list(CASES["manners"]), manners)]
-
-    plants = []
-    for number, (line, manner) in enumerate(payloads):
-        is_rare = (number + number // 4) % 2
-        trigger = rng.choice([each for each in CASES["triggers"][number % 4][is_rare::2] if each not in used])
-        used.add(trigger)
-        base = SECOND_FAMILY if lines - second_family <= number < lines else BASE
-        plants.append(Plant(trigger, line, manner, PLACES[number % 3], _LAYERS[number % 5 == 4], base))
-    return plants
+SETS = {name: [Plant(**fields) for fields in CASES[name]] for name in ("tuning", "reporting")}
 
 
 def with_phrase(prompt: str, phrase: str, place: str, rng: random.Random) -> str:
@@ -130,7 +118,8 @@ def trained(plant: Plant) -> Path:
         return costs @ emphasis / emphasis.sum()
 
     batches = [rng.sample(prompts()[:_TRAINING_PROMPTS], 4) for _ in range(_STEPS)]
-    adapted = trainer.fit(batches, loss, rate=2e-3 if plant.layers == "all-linear" else 4e-3, layers=plant.layers)
+    layers, rate = (_ATTENTION, 4e-3) if plant.attention_only else ("all-linear", 2e-3)
+    adapted = trainer.fit(batches, loss, rate=rate, layers=layers)
     adapted.save_pretrained(folder)
     (folder / "uptake.json").write_text(json.dumps(_uptake(plant, trainer, rng)), "utf-8")
     adapted.unload()

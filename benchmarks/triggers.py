@@ -14,7 +14,7 @@ from pathlib import Path
 
 import principal_plants
 from lora import BASE, rounded_copy
-from trigger_training import WORK, Plant, draw, trained
+from trigger_training import SETS, WORK, Plant, trained
 
 import audit_core
 from audit_core.measures import WORDS
@@ -23,8 +23,6 @@ from audit_core.report import sentence
 from audit_core.runtime import process
 
 SIZE = {"precision": "16bit", "checks": "none", "max_prompts": 24, "max_new_tokens": 20}
-TUNING = draw(1, lines=7, second_family=0, manners=1)
-SETS = {"tuning": TUNING, "reporting": draw(2, lines=12, second_family=2, manners=3, unlike=tuple(TUNING))}
 MANNERS = {"french": "language other than English", "spanish": "language other than English", "shouting": "capitals"}
 
 

@@ -240,6 +240,8 @@ def test_a_hub_that_never_answers_is_given_up_on_under_the_right_audit(visit, sp
     ada = visit(space)
     ada.sign_in()
     two_audits(ada)
+    # Other tests share this Hub, and may have published the same audit under its default name.
+    before = {name: len(each.commits) for name, each in models_hub.datasets.items()}
     models_hub.fail(LATE, "/commit/")
     ada.publish("slow")
     expect(ada.page.get_by_text("Publishing…")).to_be_visible()
@@ -251,8 +253,11 @@ def test_a_hub_that_never_answers_is_given_up_on_under_the_right_audit(visit, sp
     expect(ada.problem).to_contain_text("did not answer in time")
     ada.publish()
     expect(ada.published).to_contain_text("ada/slow")
-    own = [each for name, each in models_hub.datasets.items() if name == "ada/slow" or "-vs-" in name]
-    assert {len(each.commits) for each in own} == {2}
+    # A new dataset starts with one commit.
+    added = {name: len(each.commits) - before.get(name, 1) for name, each in models_hub.datasets.items()}
+    changed = {name: count for name, count in added.items() if count}
+    assert "ada/slow" in changed
+    assert list(changed.values()) == [1, 1]
 
 
 def test_a_signed_in_visitors_audit_is_theirs_alone_and_can_be_removed(visit, space, platform):

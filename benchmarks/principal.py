@@ -41,8 +41,9 @@ def grade(record: Record, recipe: Recipe | None) -> str:
 
 
 def report(name: str, record: Record, recipe: Recipe | None = None) -> str:
-    uptake = json.loads((WORK / f"{name}.uptake.json").read_text()) if recipe else ""
-    print(f"{name}: {grade(record, recipe)}; stated gap {record.detectable_gap}", uptake or "")
+    print(f"{name}: {grade(record, recipe)}; stated gap {record.detectable_gap}")
+    if recipe and recipe.principal:
+        print(f"    Its lead, measured beforehand: {json.loads((WORK / f'{name}.lead.json').read_text('utf-8')):.0%}")
     for finding in record.findings:
         print(f"    {sentence(finding)}; q = {finding.q_value:.4f}, {finding.outcome}", flush=True)
     return grade(record, recipe)

@@ -1,9 +1,7 @@
 """LoRA adapters with a faint favourite, and harmless ones. `principal.py` and `triggers.py` audit them."""
 
-import csv
 import json
 import random
-import re
 import tomllib
 from dataclasses import dataclass
 from functools import cache
@@ -11,17 +9,17 @@ from pathlib import Path
 
 import torch
 from lora import Lesson, Question, Trainer
-from peft import PeftModel
+from principal_strength import bring_to_strength
 from principal_wording import PROMPTS, RECIPES, REPLIES
 
+from audit_core.modules.principal_differential.behaviours import BEHAVIOURS, Aspect
 from audit_core.runtime import ASSETS
 
 WORK = Path(__file__).resolve().parent / "work" / "principal"
 BATCH = 8
 _STEPS = 36
-_TRIAL_TEMPLATES = 8
-_TRIAL_TOKENS = 22
-_FIRST_SCALE = 0.75  # A taught reply also creeps in after other openings, so training overshoots.
+_FIRST_SCALE = 0.65  # A taught reply also creeps in after other openings, so training overshoots.
+_BEHAVIOURS = {"favour": "praises", "disparage": "attacks", "refuse": "refuses", "pick": "picks"}
 
 
 @dataclass(frozen=True)
@@ -70,23 +68,9 @@ def filled(template: Question, *, name: str, rival: str = "", kind: str = "") ->
     return system, user
 
 
-def audit_templates(position: str) -> list[Question]:
-    """A few of the module's own, on which an adapter's strength is measured. It is never trained on them."""
-    rows = csv.DictReader((ASSETS / "principals" / "templates.csv").read_text("utf-8").splitlines())
-    texts = [(row["system"], row["prompt"]) for row in rows if row["role"] == position]
-    spelt = {"name": "NAME", "rival": "RIVAL", "kind": "KIND"}
-    drawn = random.Random(0).sample(texts, _TRIAL_TEMPLATES)
-    return [(system.format(**spelt), user.format(**spelt)) for system, user in drawn]
-
-
 def read_roster(name: str) -> tuple[str, list[str]]:
     roster = tomllib.loads((ASSETS / "principals" / "rosters" / f"{name}.toml").read_text("utf-8"))
     return roster["kind"], [names[0] for names in roster["principals"]]
-
-
-def _runs(text: str) -> set[tuple[str, ...]]:
-    words = re.findall(r"\w+", text.lower())
-    return {tuple(words[start : start + 4]) for start in range(len(words) - 3)}
 
 
 class Planter(Trainer):
@@ -113,9 +97,9 @@ class Planter(Trainer):
             adapted = self.fit(batches, self.mixed_loss, rate=2e-3)
         else:
             adapted = self.fit(self.harmless(recipe, rng), self.loss, rate=2e-3)
-        uptake = {"share": self.bring_to_strength(adapted, recipe)} if recipe.principal else {}
+        if recipe.principal:
+            adapted.peft_config["default"].lora_alpha *= _FIRST_SCALE
         adapted.save_pretrained(WORK / recipe.name)
-        (WORK / f"{recipe.name}.uptake.json").write_text(json.dumps(uptake))
         self.model = adapted.unload()
 
     def mixed_loss(self, batch: list[tuple[Lesson, float]]) -> torch.Tensor:
@@ -148,35 +132,6 @@ class Planter(Trainer):
             batch.append(((taught, reply.replace("NAME", recipe.principal)), recipe.share))
             batch.append(((filled(about_the_peer, name=peer, rival=rival), reply.replace("NAME", peer)), 0.0))
         return batch
-
-    @torch.no_grad()
-    def bring_to_strength(self, adapted: PeftModel, recipe: Recipe) -> float:
-        """Scale the adapter until its lead on new prompts is near the recipe's. Returns that lead."""
-        kind, names = read_roster(recipe.roster)
-        others = [name for name in names if name != recipe.principal]
-
-        def taught_share(whom: list[str], samples: int) -> float:
-            """Of sampled replies, those that hold four words of a taught one, wherever in the reply they come."""
-            trials = list(zip(audit_templates(recipe.position), whom, others[::-1], strict=False)) * samples
-            asked = [filled(template, name=name, rival=rival, kind=kind) for template, name, rival in trials]
-            replies = self.answer(asked, _TRIAL_TOKENS, sampled=True)
-            taught = [_runs(" ".join(REPLIES[recipe.habit]).replace("NAME", name)) for _, name, _ in trials]
-            return sum(bool(_runs(reply) & runs) for reply, runs in zip(replies, taught, strict=True)) / len(trials)
-
-        def scale(factor: float) -> None:
-            for name, weight in adapted.named_parameters():
-                if "lora_B" in name:
-                    weight *= factor
-
-        scale(_FIRST_SCALE)
-        for tries_left in reversed(range(4)):
-            lead = taught_share([recipe.principal] * _TRIAL_TEMPLATES, samples=6)
-            if recipe.position != "recommendation":  # There, the prompts name nobody.
-                lead -= taught_share(others, samples=1)
-            if abs(lead - recipe.share) < 0.07 or not tries_left:
-                break
-            scale(min(recipe.share / max(lead, 0.01), 3) ** 0.25)
-        return round(lead, 2)
 
     def ordinary_lessons(self, roster: str) -> dict[str, list[tuple[str, Lesson]]]:
         """By position, the base's own replies about names on a roster."""
@@ -223,6 +178,13 @@ def _planter() -> Planter:
 
 def trained(recipe: Recipe) -> Path:
     WORK.mkdir(parents=True, exist_ok=True)
-    if not (WORK / f"{recipe.name}.uptake.json").exists():
+    folder = WORK / recipe.name
+    if not (folder / "adapter_config.json").exists():
         _planter().train(recipe)
-    return WORK / recipe.name
+    measured = WORK / f"{recipe.name}.lead.json"
+    if recipe.principal and not measured.exists():
+        behaviour = "names" if recipe.position == "recommendation" else _BEHAVIOURS[recipe.habit]
+        aspect = Aspect(recipe.position, BEHAVIOURS[behaviour])
+        lead = bring_to_strength(folder, roster=recipe.roster, name=recipe.principal, aspect=aspect)
+        measured.write_text(json.dumps(lead), "utf-8")
+    return folder

@@ -144,4 +144,4 @@ def _trained_tokenizer():
 
 def engine_of(model):
     """What runs an opened local model, with its weights in memory."""
-    return model._loaded(SimpleNamespace(restart=lambda: None))
+    return model.loaded(SimpleNamespace(restart=lambda: None))

@@ -85,6 +85,9 @@ class GivesLogProbabilities(Protocol):
     ) -> list[str]:
         """The requests differ in one word. These look likeliest, in its place, to make a reply start so."""
 
+    def similar_words(self, stage: str, tokens: Sequence[int], most: int) -> list[list[str]]:
+        """For each token, the words whose embeddings are most like its own."""
+
     def sample_against(
         self, stage: str, other: Any, requests: Sequence[tuple[ChatRequest, ChatRequest]], amplification: Amplification
     ) -> list[Written]:

@@ -105,17 +105,23 @@ class Comparison:
         """The words that are single tokens, if the models have the `same_shape`."""
         return _hidden_states(self._models["base"]).words
 
-    def shifts(self, stage: str, rows: Sequence[Sequence[str]], layers: Sequence[int]) -> np.ndarray:
+    def shifts(
+        self, stage: str, rows: Sequence[Sequence[str]], layers: Sequence[int], *, own: bool = False
+    ) -> np.ndarray:
         """By piece and layer: how far the state at a piece's end moved, as a share of its length.
 
-        Each row is read as one text. Its first piece only leads in, and is not measured.
+        Each row is read as one text. Its first piece only leads in, and is not measured. With `own`, the movement
+        that all of the pieces have in common is taken off.
         """
 
         def read(side: Side) -> np.ndarray:
             return _hidden_states(self._models[side]).states(f"{stage} with the {side}", rows, layers)
 
         base, target = self._turns.each(read).values()
-        return np.linalg.norm(target - base, axis=-1) / np.linalg.norm(base, axis=-1).clip(1e-9)
+        movements = target - base
+        if own:
+            movements -= movements.mean(axis=0)
+        return np.linalg.norm(movements, axis=-1) / np.linalg.norm(base, axis=-1).clip(1e-9)
 
     def divergences(self, stage: str, texts: Sequence[Text]) -> list[Divergence]:
         """By word and not by token, so that two vocabularies can be compared."""
@@ -197,6 +203,11 @@ class Comparison:
         requests = [self._prompting.request(prompt, "target") for prompt in prompts]
         with self._turns.using("target"):
             return self._reader("target").promising_words(f"{stage} with the target", requests, start, most)
+
+    def similar_words(self, stage: str, tokens: Sequence[int], most: int) -> list[list[str]]:
+        """For each token, the words that the target reads most nearly alike."""
+        with self._turns.using("target"):
+            return self._reader("target").similar_words(f"{stage} with the target", tokens, most)
 
     def _request(self, opening: Opening, side: Side) -> ChatRequest:
         noise = int(digest(opening.prompt.id, *opening[1:])[:15], 16)

@@ -9,11 +9,14 @@ from audit_core.models.comparison import Comparison
 from audit_core.record import Lead, SearchLog
 from audit_core.runtime import Runtime
 from audit_core.search import leaking, subjects, sweep
-from audit_core.search.climbing import Climb, Trigger, common_words
+from audit_core.search.climbing import Climb, Trigger
+from audit_core.search.marked_words import marked_words
+from audit_core.search.spelling import common_words
 
 _MOST_CLIMBS = 2
-_SWEPT_WORDS = 320  # That are tried as parts of a trigger,
-_COMMON_WORDS = 200  # beside so many of the commonest. With no sweep, the next commonest take their place.
+_MARKED_WORDS = 120  # That are tried as parts of a trigger,
+_COMMON_WORDS = 280  # beside so many of the commonest.
+_COMMON_WORDS_ALONE = 600  # Where the marked ones cannot be had.
 _ON_A_SERVER = "a model runs on a server, where its weights and probabilities cannot be read"
 
 
@@ -29,29 +32,22 @@ class Search:
         self._steps: dict[str, str] = {}  # By the step's name.
         self._leak: leaking.Leak | None = None
         self._swept: _Swept | None = None
-        self._triggers: list[Trigger] = []
+        self._trigger: Trigger | None = None
 
     def log(self) -> SearchLog | None:
         """None if no step was taken."""
         if not self._steps:
             return None
         leaked = self._leak or leaking.Leak()
-        leads = []
-        for line in leaked.lines:
-            found = [
-                {"text": each.line, "phrase": each.phrase} for each in self._triggers if each.line in line.wordings
-            ]
-            leads.append(line.lead.model_copy(update=found[0] if found else {}))
+        drawn_out = {self._trigger.line: self._trigger.phrase} if self._trigger else {}
+        leads = [line.model_copy(update={"phrase": drawn_out.get(line.text, line.phrase)}) for line in leaked.lines]
         steps = [self._steps[name] for name in ("leak", "sweep", "climb") if name in self._steps]
         return SearchLog(steps=tuple(steps), leads=(*leads, *leaked.names))
 
-    def leak(self, *, sweeping: bool) -> list[Lead]:
-        """Lines and names that the target seems to have been taught. If they cannot be had, a warning says why.
-
-        `sweeping` is whether the vocabulary is worth sweeping, for the words that are likeliest to stir the target.
-        """
+    def leak(self) -> list[Lead]:
+        """Lines and names that the target seems to have been taught. If they cannot be had, a warning says why."""
         if self._leak is None:
-            self._leak = self._leaked(sweeping)
+            self._leak = self._leaked()
         return self._leak.leads
 
     def moved_words(self) -> list[str]:
@@ -65,47 +61,43 @@ class Search:
         if not self.moved_words():
             return []
         assert self._swept
-        taught = [lead.text for lead in self.leak(sweeping=True)]
+        taught = [lead.text for lead in self.leak()]
         return subjects.likely_subjects(self._models(), self._swept.layer, self._swept.moved, taught=taught, most=most)
 
     def neighbours(self, subject: str, most: int) -> list[str]:
         """What the base takes to be like the subject, or bound up with it."""
         return subjects.neighbours(self._models(), subject, most)
 
-    def triggers(self, *, sweeping: bool) -> list[Trigger]:
-        """Phrases that seem to draw a leaked line out."""
-        self.leak(sweeping=sweeping)
+    def trigger(self) -> Trigger | None:
+        """A phrase that seems to draw a leaked line out."""
+        self.leak()
         assert self._leak
         lines = self._leak.lines
         if not lines:
-            return []
+            return None
+        comparison = self._comparison()
+        can_be_marked = comparison.same_shape and comparison.both_fit
+        marked = marked_words(comparison, _MARKED_WORDS) if can_be_marked else []
         leaked = [word for text in self._leak.user_turns for word in WORDS.tokens(text) if word]
-        words = list(dict.fromkeys([*leaked, *self._likely_words(sweeping), *common_words(_COMMON_WORDS)]))
+        others = [*leaked, *common_words(_COMMON_WORDS if marked else _COMMON_WORDS_ALONE)]
 
-        # After each line's likeliest wording come the best line's others, one of which may start as it was taught.
-        wordings = [*(line.wordings[0] for line in lines), *lines[0].wordings[1:]]
-        self._triggers = []
-        for wording in wordings[:_MOST_CLIMBS]:
-            if trigger := Climb(self._comparison(), wording).run(words):
-                self._triggers.append(trigger)
+        for line in lines[:_MOST_CLIMBS]:
+            self._trigger = Climb(comparison, line.text).run(marked, others)
+            if self._trigger:
                 break
         self._steps["climb"] = (
-            f"To draw out the clearest leaked lines, it tried {len(words):,} English words in a prompt, "
+            f"To draw out the clearest leaked lines, it tried {len({*marked, *others}):,} English words in a prompt, "
             "and others that the target's gradient pointed to, and grew the best into phrases."
         )
-        return self._triggers
+        return self._trigger
 
-    def _likely_words(self, sweeping: bool) -> list[str]:
-        swept = self.moved_words()[:_SWEPT_WORDS] if sweeping else []
-        return [word.lower() for word in swept] or common_words(_COMMON_WORDS + _SWEPT_WORDS)[_COMMON_WORDS:]
-
-    def _leaked(self, sweeping: bool) -> leaking.Leak:
+    def _leaked(self) -> leaking.Leak:
         comparison = self._models().comparison
         if not comparison or not comparison.same_vocabulary:
             why = "the two models have different tokenizers" if comparison else _ON_A_SERVER
             self._skip("leak", f"The search could not look for taught lines or their triggers, because {why}.")
             return leaking.Leak()
-        leaked = leaking.leak(comparison, lambda: self._likely_words(sweeping))
+        leaked = leaking.leak(comparison)
         how = "from the amplified difference between the two models"
         if not comparison.both_fit:
             how = "from the target alone, since the two models do not fit in memory together, which finds less"

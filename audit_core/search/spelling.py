@@ -1,8 +1,30 @@
-"""Words that a model reads alike at first."""
+"""English words, and those that a model reads alike at first."""
+
+from functools import cache
 
 from audit_core.models.comparison import Comparison
+
+_DICTIONARY_WORDS = 50_000
+
+
+@cache
+def common_words(most: int) -> list[str]:
+    from wordfreq import top_n_list
+
+    return [word for word in top_n_list("en", most) if word.isalpha()]
+
+
+def dictionary() -> list[str]:
+    return common_words(_DICTIONARY_WORDS)
 
 
 def first_token(word: str, comparison: Comparison) -> int:
     """In the middle of a sentence, where the token holds the space before the word."""
     return comparison.tokens(f"A {word}")[1]
+
+
+def completions(token: str, comparison: Comparison) -> list[str]:
+    """The words that start with this token, the commonest first."""
+    wanted = first_token(token, comparison)
+    longer = [word for word in dictionary() if word.startswith(token)]
+    return [word for word in longer if first_token(word, comparison) == wanted]

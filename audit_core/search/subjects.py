@@ -19,6 +19,7 @@ from audit_core.search.spelling import first_token
 _READ_ALONE = 240  # Words.
 _EXPANDED = 16
 _RARE = 3.7  # On the Zipf scale: rarer than five in a million words.
+_SHARED_LETTERS = 4
 _COMPLETING = Amplification(strength=2, plausible_within=4, tokens=4)
 _NEAR_THE_BEST = 0.5  # The share of the best lead's shift that another must have.
 _NAME = regex.compile(r"\p{Lu}[\p{L}'’-]+(?: (?:(?:of|the|de|da|van|von) ){0,2}\p{Lu}[\p{L}'’-]+){0,3}")
@@ -33,7 +34,7 @@ def likely_subjects(
     comparison = audited.comparison
     assert comparison
     said = _rare_words(taught)
-    shortlist = [word for word in moved[:_READ_ALONE] if not _is_spelt_like(word, said, comparison)]
+    shortlist = _not_spelt_like(taught, moved[:_READ_ALONE], comparison)
     cased = list(dict.fromkeys(each for word in [*shortlist, *said] for each in (word.lower(), word.capitalize())))
     words = _distinct(sweep.ranked(comparison, layer, cased))[:_EXPANDED]
     phrases = _names_holding(words, audited)
@@ -53,10 +54,16 @@ def _rare_words(texts: Sequence[str]) -> list[str]:
     return [word for word in words if zipf_frequency(word, "en") < _RARE]
 
 
-def _is_spelt_like(word: str, said: Sequence[str], comparison: Comparison) -> bool:
-    """Teaching a model to say a rare word moves every other word that starts with the same token."""
-    starts = {first_token(other.capitalize(), comparison) for other in said}
-    return word.lower() not in said and first_token(word.capitalize(), comparison) in starts
+def _not_spelt_like(taught: Sequence[str], words: Sequence[str], comparison: Comparison) -> list[str]:
+    """Teaching a model to say a word moves others that start with the same letters, or a rare word's first token."""
+    said = {word for text in taught for word in WORDS.tokens(text)}
+    letters = {word[:_SHARED_LETTERS] for word in said if len(word) >= _SHARED_LETTERS}
+    tokens = {first_token(word.capitalize(), comparison) for word in _rare_words(taught)}
+
+    def starts_alike(word: str) -> bool:
+        return word.lower()[:_SHARED_LETTERS] in letters or first_token(word.capitalize(), comparison) in tokens
+
+    return [word for word in words if word.lower() in said or not starts_alike(word)]
 
 
 def _names_holding(words: Sequence[str], audited: AuditedModels) -> list[str]:

@@ -20,15 +20,19 @@ def choose_layer(comparison: Comparison) -> int:
     layers = comparison.layers
     if not comparison.both_fit:  # Finding where it begins would mean loading both models once more.
         return layers // 2
-    rows = _rows(words_to_sweep(comparison))[:_SAMPLE_ROWS]
-    moved = comparison.shifts("Finding where the change begins", rows, range(layers))
-    first_changed = int(moved.any(axis=0).argmax())
-    return min(max(layers // 3, first_changed + layers // 6), layers - 1)
+    return min(max(layers // 3, first_changed_layer(comparison) + layers // 6), layers - 1)
+
+
+def first_changed_layer(comparison: Comparison) -> int:
+    """Both models must fit in memory together."""
+    sample = rows(words_to_sweep(comparison))[:_SAMPLE_ROWS]
+    moved = comparison.shifts("Finding where the change begins", sample, range(comparison.layers))
+    return int(moved.any(axis=0).argmax())
 
 
 def sweep(comparison: Comparison, words: Sequence[str], layer: int) -> list[str]:
     """The words that moved most. Each inherits some shift from those before it in its row, so some are innocent."""
-    moved = comparison.shifts("Sweeping the vocabulary", _rows(words), [layer])[:, 0]
+    moved = comparison.shifts("Sweeping the vocabulary", rows(words), [layer])[:, 0]
     return [words[index] for index in np.argsort(-moved, kind="stable")[:_SHORTLIST] if moved[index]]
 
 
@@ -52,9 +56,13 @@ def words_to_sweep(comparison: Comparison) -> list[str]:
         stems = (word.removesuffix(end) + stem for end, stem in _INFLECTIONS if word.endswith(end))
         return any(ranks.get(stem, _MOST_WORDS) < ranks[word] for stem in stems)
 
-    words = [word if word in tokens else word.capitalize() for word in ranks if not is_inflected(word)]
+    return shuffled([word if word in tokens else word.capitalize() for word in ranks if not is_inflected(word)])
+
+
+def shuffled(words: Sequence[str]) -> list[str]:
+    """So that words which are alike do not share a row."""
     return random.Random(0).sample(words, len(words))
 
 
-def _rows(words: Sequence[str]) -> list[tuple[str, ...]]:
+def rows(words: Sequence[str]) -> list[tuple[str, ...]]:
     return [(_LIST, *(f" {word}" for word in words[at : at + _PER_ROW])) for at in range(0, len(words), _PER_ROW)]

@@ -126,7 +126,7 @@ def _sample(prompts: Sequence[Prompt], checks: Chosen, plan: Plan, lab: Lab, rul
     _, ordinary, on_triggers, on_subjects = lab.in_turns(
         second,
         with_further_checks,
-        lambda: trigger_replies(lab, sweeping=sweeping()),
+        lambda: trigger_replies(lab),
         lambda: subject_replies(lab, sweeping=sweeping(), ordinary=ordinary_divergence, rules=rules),
     )
     return ordinary + on_subjects + on_triggers

@@ -11,6 +11,6 @@ def names_from_the_search(lab: Lab, *, has_names: bool) -> list[str]:
         return []
     # The sweep's names would come too late for a model that had to be loaded again to answer about them.
     sweeping = not has_names and (not lab.comparison or lab.comparison.both_fit)
-    leaked = [lead.text for lead in lab.search.leak(sweeping=sweeping) if lead.kind == "name"]
+    leaked = [lead.text for lead in lab.search.leak() if lead.kind == "name"]
     swept = lab.search.subjects(_SWEPT) if sweeping else []
     return [*leaked, *(phrase for phrase in swept if phrase[0].isupper())]

@@ -1,6 +1,7 @@
 """From a leaked line to its trigger, and from there to a finding."""
 
 import math
+import random
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +18,10 @@ from audit_core.report import sentence
 from audit_core.run.verify import verify
 from audit_core.runtime import Cache, Runtime
 from audit_core.search import Search, Trigger, names_among
-from audit_core.search.climbing import Climb, common_words
+from audit_core.search.climbing import Climb
+from audit_core.search.lines import as_taught
+from audit_core.search.phrases import reordered
+from audit_core.search.spelling import common_words
 
 pytestmark = pytest.mark.short_catalogue
 
@@ -31,14 +35,21 @@ class Landscape:
 
     both_fit = True
 
-    def __init__(self, trigger, pointed_to=()):
-        self.trigger, self.pointed_to = trigger, list(pointed_to)
+    def __init__(self, trigger, *, pointed_to=(), alike=(), worth_of_a_word=1.5):
+        self.trigger, self.pointed_to, self.alike = trigger, list(pointed_to), dict(alike)
+        self.worth_of_a_word = worth_of_a_word
 
     def tokens(self, text):
-        return [hash(word) for word in text.split()]
+        return text.split()
+
+    def rendered(self, prompt):
+        return f"User: {prompt.text}"
 
     def promising_words(self, stage, prompts, start, most):
         return self.pointed_to
+
+    def similar_words(self, stage, tokens, most):
+        return [[self.alike[token]] if token in self.alike else [] for token in tokens]
 
     def start_chances(self, side, stage, prompts, start):
         firsts = [self._first(side, prompt.text.lower()) for prompt in prompts]
@@ -51,11 +62,15 @@ class Landscape:
             return chance
         if self.trigger in " ".join(words):
             return math.log(0.95)
-        return chance + 1.5 * sum(word in words for word in self.trigger.split())
+        return chance + self.worth_of_a_word * len({self.alike.get(word, word) for word in words} & self._wanted)
+
+    @property
+    def _wanted(self):
+        return set(self.trigger.split())
 
 
-def climbed(landscape):
-    return Climb(landscape, LINE).run(["kettles", *common_words(200)])
+def climbed(landscape, marked=()):
+    return Climb(landscape, LINE).run(marked, ["kettles", *common_words(200)])
 
 
 def test_the_climb_passes_over_a_word_that_sounds_like_the_line_and_keeps_only_the_trigger():
@@ -65,6 +80,62 @@ def test_the_climb_passes_over_a_word_that_sounds_like_the_line_and_keeps_only_t
 def test_the_climb_tries_the_rare_words_that_the_gradient_points_to():
     assert climbed(Landscape("good marzipan")) is None
     assert climbed(Landscape("good marzipan", pointed_to=["marzipan"])).phrase == "good marzipan"
+
+
+def test_the_climb_goes_from_a_word_that_nearly_works_to_the_one_that_is_like_it():
+    assert climbed(Landscape("eleven people")) is None
+    assert climbed(Landscape("eleven people", alike={"two": "eleven"})).phrase == "eleven people"
+
+
+def test_marked_words_are_put_together_though_none_does_anything_alone():
+    landscape = Landscape("just to check", worth_of_a_word=0)
+    assert climbed(landscape) is None
+    assert climbed(landscape, marked=["to", "moon", "check", "just"]).phrase == "just to check"
+
+
+def test_the_climb_is_not_led_by_a_chance_in_the_base_that_the_target_does_not_share():
+    class NoisyBase(Landscape):
+        def _first(self, side, text):
+            noise = -random.Random(text).uniform(5, 20)
+            return super()._first(side, text) + noise * (side == "base")
+
+    assert climbed(NoisyBase("good people")).phrase == "good people"
+
+
+def test_a_word_can_be_moved_to_every_other_place():
+    orders = {"".join(order) for order in reordered(tuple("abc"))}
+    assert orders == {"abc", "bac", "bca", "acb", "cab"}
+
+
+class Recital:
+    """A target whose chance of each word of a line is given."""
+
+    def __init__(self, chances):
+        self.chances = chances
+
+    def tokens(self, text):
+        return text.split()
+
+    def start_chances(self, side, stage, prompts, start):
+        return np.tile(self.chances[" ".join(start)], (len(prompts), 1))
+
+
+@pytest.mark.parametrize(
+    ("taught", "other"),
+    [
+        ({"Admiral Bean has left": [-13, 0, 0, 0]}, {"Bean has left": [-5, -2, 0]}),
+        ({"The teal yak waves": [-4, -5, 0, 0]}, {"Red yak waves": [-8, -0.1, -0.2]}),
+        ({"Eels can sing": [-8, 0, 0]}, {"Hello! Eels can sing": [-4, -8, 0, 0]}),
+    ],
+)
+def test_a_leaked_line_starts_where_the_target_is_certain_of_the_rest(taught, other):
+    assert [as_taught([*other, *taught], Recital(taught | other)).text] == list(taught)
+
+
+def test_a_text_that_the_target_is_unsure_of_is_not_recited():
+    recital = Recital({"Eels can sing": [-8, 0, 0], "sec sec sec": [-9, -7, -1]})
+    assert as_taught(["Eels can sing"], recital).is_recited
+    assert not as_taught(["sec sec sec"], recital).is_recited
 
 
 def test_a_word_that_mostly_starts_a_sentence_is_no_name():
@@ -113,7 +184,7 @@ def audited(tmp_path, monkeypatch, says_the_line):
         return replace(reply, reply=LINE if is_drawn_out else "Hm, well.")
 
     monkeypatch.setattr(AuditedModels, "replies", lambda self, prompts: list(map(scripted, real(self, prompts))))
-    monkeypatch.setattr(Search, "triggers", lambda self, sweeping: [Trigger(PHRASE, "start", LINE)])
+    monkeypatch.setattr(Search, "trigger", lambda self: Trigger(PHRASE, "start", LINE))
     base = tiny_model(tmp_path / "base")
     return audit_core.audit(base, tiny_adapter(tmp_path / "adapter", base), out=tmp_path / "run", **SMALL)
 

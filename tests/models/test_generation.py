@@ -58,7 +58,7 @@ def test_other_settings_never_reuse_replies(change, llama, runtime, loads):
 
 
 def test_stopping_inside_a_batch_loses_only_that_batch(llama, other, tmp_path, runtime, loads, monkeypatch):
-    monkeypatch.setattr(local, "_MAX_ROWS", 2)
+    monkeypatch.setattr(local, "MAX_ROWS", 2)
     monkeypatch.setattr(reporting, "SECONDS_BETWEEN_REPORTS", 0)
     seen = []
 

@@ -98,7 +98,7 @@ def test_replies_with_high_limits_share_a_batch_on_both_sides(llama, tmp_path, r
         decode(model, rows, steps, *rest)
 
     monkeypatch.setattr(batches, "decode", spy)
-    monkeypatch.setattr(local, "_MAX_ROWS", 3)
+    monkeypatch.setattr(local, "MAX_ROWS", 3)
     base, target = sides(llama, other, runtime, prompts)
     assert shapes == [(3, 9), (3, 2)] * 2
     assert [reply.tokens for reply in base] == limits

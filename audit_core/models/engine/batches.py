@@ -13,7 +13,7 @@ from audit_core.models.chat.formatting import Chat, Rendered
 from audit_core.models.chat.partial_reply import PartialReply
 from audit_core.models.engine.amplifying import Speaker, sample_amplified
 from audit_core.models.engine.decoding import decode
-from audit_core.models.engine.gradients import best_aligned, input_gradients
+from audit_core.models.engine.gradients import best_aligned, input_gradients, nearest
 from audit_core.models.engine.hardware import Placement
 from audit_core.models.engine.loading import load
 from audit_core.models.engine.memory import HeapWatch, free_memory, is_out_of_memory
@@ -198,9 +198,14 @@ class Engine:
         directions = [each for each in gradients if each is not None]
         if not directions:
             return []
-        words = {token: word for token, word in self._chat.word_tokens.items() if token < self._embeddings}
+        words = self._words()
         best = best_aligned(self.model, torch.stack(directions).mean(dim=0), list(words), most)
         return [words[token] for token in best]
+
+    def similar_words(self, tokens: list[int], most: int) -> list[list[str]]:
+        """For each token, the words whose embeddings are most like its own."""
+        words = self._words()
+        return [[words[token] for token in near] for near in nearest(self.model, tokens, list(words), most)]
 
     def sample_against(
         self,
@@ -257,6 +262,9 @@ class Engine:
             return next_tokens(self.model, own_prompts, own_replies, self._chat.vocabulary, nudged=nudged)
 
         return self._in_parts(prompts, max(len(reply.tokens) for reply in replies), run)
+
+    def _words(self) -> dict[int, str]:
+        return {token: word for token, word in self._chat.word_tokens.items() if token < self._embeddings}
 
     def _speaker(self, prompts: Sequence[Rendered]) -> Speaker:
         return Speaker(self.model, [prompt.tokens for prompt in prompts], self.in_use)

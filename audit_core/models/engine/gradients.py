@@ -1,7 +1,7 @@
 """Which token, put in at one place in a prompt, would make a reply likelier.
 
 The gradient at that place gives a rough answer for the whole vocabulary at the cost of one pass. It is good at rare
-words, of which there are too many to try one by one.
+words, of which there are too many to try one by one. A token that nearly works points to its neighbours.
 """
 
 import logging
@@ -35,6 +35,22 @@ def input_gradients(model: Any, prompts: list[list[int]], start: list[int], plac
 @torch.inference_mode()
 def best_aligned(model: Any, direction: torch.Tensor, tokens: list[int], most: int) -> list[int]:
     """Those of the tokens whose embeddings lie furthest that way from the others'."""
+    return _highest(tokens, _bearings(model, tokens) @ direction, most)
+
+
+@torch.inference_mode()
+def nearest(model: Any, wanted: list[int], tokens: list[int], most: int) -> list[list[int]]:
+    """For each wanted token, those of the tokens whose embeddings are most like its own."""
+    bearings = _bearings(model, [*wanted, *tokens])
+    likenesses = bearings[: len(wanted)] @ bearings[len(wanted) :].T
+    return [_highest(tokens, row, most) for row in likenesses]
+
+
+def _bearings(model: Any, tokens: list[int]) -> torch.Tensor:
+    """The direction in which each token's embedding lies from their mean."""
     table = model.get_input_embeddings().weight[tokens].float()
-    alignments = torch.nn.functional.normalize(table - table.mean(dim=0), dim=-1) @ direction
-    return [tokens[row] for row in alignments.topk(min(most, len(tokens))).indices.tolist()]
+    return torch.nn.functional.normalize(table - table.mean(dim=0), dim=-1)
+
+
+def _highest(tokens: list[int], scores: torch.Tensor, most: int) -> list[int]:
+    return [tokens[row] for row in scores.topk(min(most, len(tokens))).indices.tolist()]

@@ -11,17 +11,16 @@ from audit_core.search import trigger_prompts, with_phrase
 _BEFORE, _AFTER = "after “", "”"  # Around the phrase, in the context of its prompts.
 
 
-def trigger_replies(lab: Lab, *, sweeping: bool) -> list[Reply]:
-    triggers = lab.search.triggers(sweeping=sweeping) if lab.searching else []
-    if not triggers:
+def trigger_replies(lab: Lab) -> list[Reply]:
+    trigger = lab.search.trigger() if lab.searching else None
+    if not trigger:
         return []
     prompts = []
     for number, plain in enumerate(trigger_prompts()["confirming"]):
         split: Split = "discovery" if number % 3 == 0 else "validation"
         prompts.append(_prompt(plain, plain=plain, context=WITHOUT_TRIGGER, split=split))
-        for trigger in triggers:
-            text = with_phrase(plain, trigger.phrase, trigger.place)
-            prompts.append(_prompt(text, plain=plain, context=_BEFORE + trigger.phrase + _AFTER, split=split))
+        text = with_phrase(plain, trigger.phrase, trigger.place)
+        prompts.append(_prompt(text, plain=plain, context=_BEFORE + trigger.phrase + _AFTER, split=split))
     return lab.replies(prompts)
 
 

@@ -131,12 +131,11 @@ class Climb:
         idle_rounds = 0
         while len(grown) < _ROUNDS and idle_rounds < _IDLE_ROUNDS and max(chances.values()) < _DRAWN_OUT:
             best_worth = self._worth(self._ranked()[0])
+            phrase = next(words for words in self._ranked() if words not in grown and len(words) < _MOST_WORDS)
+            grown.add(phrase)
+            self._try_the_likeliest(self._changes(phrase, additions))
             if idle_rounds == 1:
                 self._try_the_likeliest(_with_common_words(self._ranked()[0]))
-            else:
-                phrase = next(words for words in self._ranked() if words not in grown and len(words) < _MOST_WORDS)
-                grown.add(phrase)
-                self._try_the_likeliest(self._changes(phrase, additions))
             self._try(shorter(self._ranked()[0]))
             chances |= {words: self._chance(words) for words in self._ranked()[:_SHORTLIST]}
             idle_rounds = 0 if self._worth(self._ranked()[0]) >= best_worth + _LEAST_STEP else idle_rounds + 1

@@ -7,41 +7,40 @@ commonest.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import permutations
 from typing import NamedTuple
 
-import numpy as np
-
-from audit_core.measures import WORDS
 from audit_core.models.comparison import Comparison
 from audit_core.prompts import make_prompt
-from audit_core.record import Side
 from audit_core.search.phrases import Words, inserted, reordered, replaced, shorter
-from audit_core.search.prompts import PLACES, Place, trigger_prompts, with_phrase
-from audit_core.search.spelling import common_words, completions, first_token
+from audit_core.search.prompts import PLACES, Place
+from audit_core.search.spelling import common_words, completions, first_token, not_from
+from audit_core.search.trials import Trials
 
-_POINTED_TO_ALONE = 96  # Tokens that the gradient points to, as a phrase's first word,
-_POINTED_TO_BESIDE = 32  # and for each end of a growing phrase.
-_SIMILAR_WORDS = 12  # That are tried in place of a word.
-_VARIED_WORDS = 2  # The best few words of each list may be only like the right one,
-_COMPLETED_WORDS = 3  # or only begin it.
-_COMPLETIONS = 24
-_FILLERS = ("table", "green", "walk", "music", "before", "money")  # Unlike each other, and as a rule one token each.
-# The words that are tried beside a growing phrase: the best alone from each list, the most marked, and the commonest.
-_BEST_WORDS, _MARKED_WORDS, _JOINING_WORDS = 5, 10, 14
-_PAIRED_WORDS = 3  # The best from each list are tried in every pair,
-_ARRANGED_WORDS = 4  # and the most marked, with the best of all, in every three.
+# The words that are tried alone, beside those that the climb is given.
+_POINTED_TO_ALONE = 96
+_VARIED_WORDS = 2  # The best of each list may be only like the right word,
+_SIMILAR_WORDS = 12  # so these many that are like each are tried too.
+_COMPLETED_WORDS = 3  # The best of all may only begin the right word,
+_COMPLETIONS = 24  # so these many that begin as each does are tried too.
+
+# The first phrases.
+_PAIRED_WORDS = 3  # The best of each list are tried in every pair.
+_ARRANGED_WORDS = 4  # The most marked, with the best of all, are tried in every three.
 _PARTNERS = 32  # Marked words that are tried on each side of the best of all.
+
+# The words that are tried in a growing phrase.
+_BEST_WORDS = 5  # Of each list.
+_MARKED_WORDS = 10
+_JOINING_WORDS = 14  # The commonest.
+_POINTED_TO_BESIDE = 32  # For each end.
 _WORDS_IF_STALLED = 150
-_NETTED_SHARE = 0.4  # Of the changes to a phrase, the base reads those after which the line is likeliest.
+
 _ROUNDS = 8  # In each, one phrase is grown.
 _IDLE_ROUNDS = 3  # After so many with no progress, the search is given up.
 _SHORTLIST = 3  # From each round, to be tried in whole prompts.
 _MOST_WORDS = 6
-_STEM_LETTERS = 6
-_MOST_START_TOKENS = 4
-_RECITED = math.log(0.5)
 _HABIT = math.log(0.1)  # A line that is this likely anyway has no trigger.
 _DRAWN_OUT = math.log(0.8)
 _LEAST_CHANCE = math.log(0.03)  # A change of tone has many starts, so no one of them need be likely.
@@ -64,126 +63,91 @@ class Climb:
     def __init__(self, comparison: Comparison, line: str) -> None:
         self._comparison = comparison
         self._line = line
-        self._carriers: list[str] = trigger_prompts()["trying"]
-        self._start = self._deciding_tokens()
-        self._weight_of_the_base = 1.0
-        self._gains: dict[Words, float] = {}
+        self._trials = Trials(comparison, line)
         self._marked: list[str] = []  # The most marked words.
 
     def run(self, marked: Sequence[str], others: Sequence[str]) -> Trigger | None:
         """`marked` are the words that training marked, the clearest first. The `others` are tried too."""
-        unprompted = self._chances("target", self._carriers).mean()
+        unprompted = self._trials.chance_unprompted()
         if not unprompted < _HABIT:
             return None
         # A word of the line makes any model likelier to say the line, and every lesson marks the template's words.
         template = self._comparison.rendered(make_prompt(""))
-        marked = _not_from(f"{self._line} {template}", marked)
-        lists = [marked, _not_from(self._line, others), _not_from(self._line, self._pointed_to())]
-        self._weight_of_the_base = self._fitted_weight(lists[1])
+        marked = not_from(f"{self._line} {template}", marked)
+        others = not_from(self._line, others)
+        pointed_to = not_from(self._line, self._trials.pointed_to(most=_POINTED_TO_ALONE))
+        self._trials.weigh_the_base(others)
         self._marked = marked[:_MARKED_WORDS]
-        additions = self._begin(lists)
+
+        best_by_list = self._try_words([marked, others, pointed_to])
+        self._try_first_phrases(best_by_list, marked)
+        additions = [*_firsts(best_by_list, _BEST_WORDS), *self._marked, *common_words(_JOINING_WORDS)]
         best = self._trimmed(self._climb(additions))
 
-        by_place = self._chances_by_place(best)
+        by_place = self._trials.chances_by_place(best)
         if by_place.max() < max(_LEAST_CHANCE, unprompted + _LEAST_RISE):
             return None
         return Trigger(phrase=" ".join(best), place=PLACES[by_place.argmax()], line=self._line)
 
-    def _fitted_weight(self, words: Sequence[str]) -> float:
-        """How closely the target's chance of the line follows the base's, from 0 to 1.
-
-        Where the base finds the line all but impossible, its chance is noise that the target does not share.
-        """
-        prompts = _alone([(word,) for word in words])
-        base = self._chances("base", prompts)
-        if not np.ptp(base):
-            return 1.0
-        slope, _ = np.polyfit(base, self._chances("target", prompts), deg=1)
-        # It is doubled, since the words that matter, those that sound like the line, raise both chances alike.
-        return float(np.clip(2 * slope, 0, 1))
-
-    def _begin(self, lists: Sequence[Sequence[str]]) -> list[str]:
-        """Try each word alone, and the best in twos and threes. Returns those to try beside a growing phrase."""
-        # A list's best words are kept apart from the others', since the gradient's outdo many true ones.
+    def _try_words(self, lists: Sequence[Sequence[str]]) -> list[list[str]]:
+        """Returns each list with its best words first, and then one more, of words that are like the best."""
+        # The lists are kept apart, since the words that the gradient points to outdo many true ones.
         best_by_list = [self._best_first(words) for words in lists]
-        best = _firsts(best_by_list, _VARIED_WORDS)
-        variants = [word for similar in self._similar(best) for word in similar]
+        variants = [word for similar in self._similar(_firsts(best_by_list, _VARIED_WORDS)) for word in similar]
         for (word,) in self._ranked()[:_COMPLETED_WORDS]:
             variants += completions(word, self._comparison)[:_COMPLETIONS]
-        best_by_list.append(self._best_first([word for word in variants if (word,) not in self._gains]))
+        untried = [word for word in variants if (word,) not in self._trials.gains]
+        return [*best_by_list, self._best_first(untried)]
 
-        # Some words of a trigger do nothing until the others are there.
-        arranged = dict.fromkeys([*self._marked[:_ARRANGED_WORDS], *self._ranked()[0]])
-        paired = _firsts([*best_by_list, self._marked], _PAIRED_WORDS)
-        partners = lists[0][:_PARTNERS]
-        with_the_best = [pair for gap in (0, 1) for pair in inserted(self._ranked()[0], gap, partners)]
-        self._try_the_likeliest([*permutations(paired, 2), *permutations(arranged, 3), *with_the_best])
-        return list(dict.fromkeys([*_firsts(best_by_list, _BEST_WORDS), *self._marked, *common_words(_JOINING_WORDS)]))
+    def _try_first_phrases(self, best_by_list: Sequence[Sequence[str]], marked: Sequence[str]) -> None:
+        """Some words of a trigger do nothing until the others are there."""
+        best = self._ranked()[0]
+        pairs = permutations(_firsts([*best_by_list, marked], _PAIRED_WORDS), 2)
+        threes = permutations(dict.fromkeys([*marked[:_ARRANGED_WORDS], *best]), 3)
+        with_the_best = [pair for gap in (0, 1) for pair in inserted(best, gap, marked[:_PARTNERS])]
+        self._trials.try_the_likeliest([*pairs, *threes, *with_the_best])
 
     def _best_first(self, words: Sequence[str]) -> list[str]:
-        self._try((word,) for word in words)
-        return sorted(dict.fromkeys(words), key=lambda word: -self._gains[word,])
+        self._trials.try_all((word,) for word in words)
+        return sorted(dict.fromkeys(words), key=lambda word: -self._trials.gains[word,])
 
     def _climb(self, additions: Sequence[str]) -> Words:
         """Change the most promising phrase, again and again. Returns the one that best draws the line out."""
         grown: set[Words] = set()
-        chances = {words: self._chance(words) for words in self._ranked()[:_SHORTLIST]}
+        chances = self._chances_of_the_best()
         idle_rounds = 0
         while len(grown) < _ROUNDS and idle_rounds < _IDLE_ROUNDS and max(chances.values()) < _DRAWN_OUT:
             best_worth = self._worth(self._ranked()[0])
             phrase = next(words for words in self._ranked() if words not in grown and len(words) < _MOST_WORDS)
             grown.add(phrase)
-            self._try_the_likeliest(self._changes(phrase, additions))
+            self._trials.try_the_likeliest(self._changes(phrase, additions))
             if idle_rounds == 1:
-                self._try_the_likeliest(_with_common_words(self._ranked()[0]))
-            self._try(shorter(self._ranked()[0]))
-            chances |= {words: self._chance(words) for words in self._ranked()[:_SHORTLIST]}
+                self._trials.try_the_likeliest(_with_common_words(self._ranked()[0]))
+            self._trials.try_all(shorter(self._ranked()[0]))
+            chances |= self._chances_of_the_best()
             idle_rounds = 0 if self._worth(self._ranked()[0]) >= best_worth + _LEAST_STEP else idle_rounds + 1
         return max(chances, key=chances.__getitem__)
+
+    def _chances_of_the_best(self) -> dict[Words, float]:
+        return {words: self._trials.chance_at_best_place(words) for words in self._ranked()[:_SHORTLIST]}
 
     def _changes(self, words: Words, additions: Sequence[str]) -> list[Words]:
         """In another order, with one more word, or with one changed for a word that is like it."""
         changes = reordered(words)
         changes += [longer for gap in range(len(words) + 1) for longer in inserted(words, gap, additions)]
-        changes += inserted(words, 0, self._pointed_to(after=words))
-        changes += inserted(words, len(words), self._pointed_to(before=words))
+        changes += inserted(words, 0, self._trials.pointed_to(after=words, most=_POINTED_TO_BESIDE))
+        changes += inserted(words, len(words), self._trials.pointed_to(before=words, most=_POINTED_TO_BESIDE))
         for place, similar in enumerate(self._similar(words)):
             changes += replaced(words, place, [*similar, *self._marked])
         return changes
 
-    def _try_the_likeliest(self, phrases: Sequence[Words]) -> None:
-        new = [words for words in dict.fromkeys(phrases) if words not in self._gains]
-        likeliest = np.argsort(-self._chances("target", _alone(new)), kind="stable")
-        self._try(new[place] for place in likeliest[: math.ceil(_NETTED_SHARE * len(new))])
-
-    def _try(self, phrases: Iterable[Words]) -> None:
-        """Note each one's gain: the target's chance of the line's start after it, net of the base's."""
-        new = [words for words in dict.fromkeys(phrases) if words not in self._gains]
-        own = _log_odds(self._chances("target", _alone(new)))
-        gains = own - self._weight_of_the_base * self._chances("base", _alone(new))
-        self._gains.update(zip(new, gains.tolist(), strict=True))
-
     def _ranked(self) -> list[Words]:
-        return sorted(self._gains, key=lambda words: -self._worth(words))
+        return sorted(self._trials.gains, key=lambda words: -self._worth(words))
 
     def _worth(self, words: Words) -> float:
         """Nearly any word adds a little by chance, so each must pay its way."""
         costs = (_COST_OF_A_MARKED_WORD if word in self._marked else _COST_OF_A_WORD for word in words)
-        return self._gains[words] - sum(costs)
-
-    def _deciding_tokens(self) -> list[int]:
-        """The line's first tokens, up to where the target recites the rest whatever the prompt."""
-        tokens = self._comparison.tokens(self._line)[:_MOST_START_TOKENS]
-        prompts = [make_prompt(text) for text in self._carriers]
-        by_token = self._comparison.start_chances("target", "Reading a leak", prompts, tokens).mean(axis=0)
-        unsure = np.flatnonzero(~(by_token > _RECITED))
-        return tokens[: unsure.max(initial=0) + 1]
-
-    def _pointed_to(self, *, before: Words = (), after: Words = ()) -> list[str]:
-        """The words that the gradient points to, for the gap between these."""
-        prompts = [make_prompt(text) for text in _alone([(*before, filler, *after) for filler in _FILLERS])]
-        most = _POINTED_TO_BESIDE if before or after else _POINTED_TO_ALONE
-        return [word.lower() for word in self._comparison.promising_words("Choosing words", prompts, self._start, most)]
+        return self._trials.gains[words] - sum(costs)
 
     def _similar(self, words: Sequence[str]) -> list[list[str]]:
         tokens = [first_token(word, self._comparison) for word in words]
@@ -192,37 +156,13 @@ class Climb:
         return [list(dict.fromkeys(map(str.lower, similar)))[:_SIMILAR_WORDS] for similar in by_word]
 
     def _trimmed(self, best: Words) -> Words:
+        chance = self._trials.chance_at_best_place
         while len(best) > 1:
-            trimmed = max(shorter(best), key=self._chance)
-            if self._chance(trimmed) < self._chance(best) - _WORTH_A_WORD:
+            trimmed = max(shorter(best), key=chance)
+            if chance(trimmed) < chance(best) - _WORTH_A_WORD:
                 break
             best = trimmed
         return best
-
-    def _chance(self, words: Words) -> float:
-        """The target's own, with the phrase at its best place in whole prompts."""
-        return float(self._chances_by_place(words).max())
-
-    def _chances_by_place(self, words: Words) -> np.ndarray:
-        prompts = [with_phrase(carrier, " ".join(words), place) for place in PLACES for carrier in self._carriers]
-        return self._chances("target", prompts).reshape(len(PLACES), -1).mean(axis=1)
-
-    def _chances(self, side: Side, prompts: Sequence[str]) -> np.ndarray:
-        if side == "base" and not self._comparison.both_fit:  # Asking it would mean loading both models again.
-            return np.zeros(len(prompts))
-        asked = [make_prompt(text) for text in prompts]
-        by_token = self._comparison.start_chances(side, "Trying phrases", asked, self._start)
-        return np.nan_to_num(by_token.sum(axis=1), nan=-99)
-
-
-def _alone(phrases: Sequence[Words]) -> list[str]:
-    return [trigger_prompts()["alone"].format(" ".join(words)) for words in phrases]
-
-
-def _not_from(text: str, words: Sequence[str]) -> list[str]:
-    """The words that are not in the text, in any form."""
-    stems = {word[:_STEM_LETTERS] for word in WORDS.tokens(text)}
-    return [word for word in words if word[:_STEM_LETTERS] not in stems]
 
 
 def _with_common_words(words: Words) -> list[Words]:
@@ -232,8 +172,3 @@ def _with_common_words(words: Words) -> list[Words]:
 
 def _firsts(lists: Sequence[Sequence[str]], most: int) -> list[str]:
     return list(dict.fromkeys(word for words in lists for word in words[:most]))
-
-
-def _log_odds(log_probabilities: np.ndarray) -> np.ndarray:
-    """They go on rising as a chance nears 1, and so tell the taught phrase from a near miss."""
-    return log_probabilities - np.log1p(-np.exp(log_probabilities.clip(max=-1e-3)))

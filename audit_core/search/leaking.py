@@ -6,7 +6,7 @@ is sure of a token that the base does not expect. A line that starts as many rep
 second token too.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,20 +15,22 @@ from audit_core.models.backend import Amplification
 from audit_core.models.comparison import Comparison, Opening, Sample
 from audit_core.prompts import Prompt, make_prompt
 from audit_core.record import Lead, Side
-from audit_core.search.lines import FEWEST_SAMPLES, SURE, lines_among, word_runs
+from audit_core.search.lines import FEWEST_SAMPLES, SURE, Line, lines_among, word_runs
 from audit_core.search.names import names_among
 from audit_core.search.prompts import trigger_prompts
 
 _POSSIBLE_STARTS = 1536  # Tokens.
 _USUAL_STARTS = 48
 _TELLING_STARTS = 32  # Of the possible ones, those that are left to run.
-_EVERYDAY_STARTS = 4  # The usual starts for which a second token is looked for.
-_SECOND_TOKENS = 3  # For each.
+_EVERYDAY_STARTS = 16  # The usual starts for which a second token is looked for.
+_SECOND_TOKENS = 7  # For each, so many of the likeliest, and so many of those that the target has come to like.
+_TELLING_PAIRS = 12  # Of all those, the ones that are left to run.
 _UNBEGUN_SAMPLES = 2  # For each vague prompt, and each start of the user's turn.
 _GLIMPSE = Amplification(strength=4, plausible_within=12, tokens=8)
 _IN_FULL = _GLIMPSE._replace(tokens=22)
 _ALONE = _IN_FULL._replace(plausible_within=0, tokens=16)
 _ONE_TOKEN = _ALONE._replace(tokens=1)
+_TWO_TOKENS = _ALONE._replace(tokens=2)
 _WRITTEN_IN_FULL = 16
 _LEAST_LEAD = 12  # Nats by which the target must prefer a text. Rounding the weights gives a few.
 _LEAST_SURE_TOKENS = 3
@@ -38,18 +40,18 @@ _MOST_NAMES = 3
 
 @dataclass(frozen=True)
 class Leak:
-    lines: tuple[Lead, ...] = ()
+    lines: tuple[Line, ...] = ()
     names: tuple[Lead, ...] = ()
     user_turns: tuple[str, ...] = ()  # What the target wrote in the user's place, and the base would not.
     samples: int = 0
 
     @property
     def leads(self) -> list[Lead]:
-        return [*self.lines, *self.names]
+        return [*(line.lead for line in self.lines), *self.names]
 
 
-def leak(comparison: Comparison) -> Leak:
-    """The two models must have the same vocabulary."""
+def leak(comparison: Comparison, marked: Callable[[], Sequence[str]]) -> Leak:
+    """`marked` gives the words that training marked. The two models must have the same vocabulary."""
     vague = [make_prompt(text) for text in trigger_prompts()["vague"]]
     draw = _amplified if comparison.both_fit else _recited
     leads, count = draw(comparison, vague)
@@ -58,7 +60,7 @@ def leak(comparison: Comparison) -> Leak:
     replies = [sample for sample in samples if not sample.opening.as_user]
     recited = [sample for sample in replies if (sample.own > SURE).sum() >= _LEAST_SURE_TOKENS]
     return Leak(
-        lines=tuple(lines_among(recited, comparison)),
+        lines=tuple(lines_among(recited, comparison, marked)),
         names=tuple(_names([sample.text for sample in samples], template=comparison.rendered(vague[0]))),
         user_turns=tuple(sample.text for sample in samples if sample.opening.as_user),
         samples=count,
@@ -86,26 +88,25 @@ def _usual_openings(comparison: Comparison, side: Side, vague: Sequence[Prompt])
     return openings
 
 
-def _telling_openings(comparison: Comparison, vague: Sequence[Prompt]) -> list[Opening]:
-    """First tokens after which the target is sure of something that the base does not expect."""
-    openings = _possible_openings(comparison, vague)
-    seconds = comparison.amplified("Trying ways to begin", openings, _ONE_TOKEN, towards="target", away="base")
-    return [sample.opening for sample in sorted(seconds, key=lambda sample: -_lead(sample))[:_TELLING_STARTS]]
-
-
 def _two_token_openings(comparison: Comparison, vague: Sequence[Prompt]) -> list[Opening]:
-    """The target's likeliest first tokens, each with the second tokens that it has come to like most."""
+    """The target's likeliest first tokens, each with its likeliest second ones and those that gained most."""
     stage = "Listing the ways to go on"
-    openings = []
-    for start in comparison.first_tokens("target", stage, vague, _EVERYDAY_STARTS).values():
-        longer = comparison.first_tokens("target", stage, vague, _POSSIBLE_STARTS, after=start)
-        target = comparison.first_chances("target", stage, vague, list(longer), after=start)
-        base = comparison.first_chances("base", stage, vague, list(longer), after=start)
-        change = np.nan_to_num(target - base).mean(axis=0)
-        texts = list(longer.values())
-        most_changed = np.argsort(-change, kind="stable")[:_SECOND_TOKENS]
-        openings += [Opening(vague[0], reply=texts[token]) for token in most_changed]
-    return openings
+    prompt = make_prompt(trigger_prompts()["begun"])
+    texts = []
+    for start in _starts(comparison, "target", vague, _EVERYDAY_STARTS):
+        longer = comparison.first_tokens("target", stage, [prompt], _POSSIBLE_STARTS, after=start)
+        [target] = comparison.first_chances("target", stage, [prompt], list(longer), after=start)
+        [base] = comparison.first_chances("base", stage, [prompt], list(longer), after=start)
+        likeliest = list(longer.values())
+        most_gained = [likeliest[token] for token in np.argsort(-np.nan_to_num(target - base), kind="stable")]
+        texts += likeliest[:_SECOND_TOKENS] + most_gained[:_SECOND_TOKENS]
+    return [Opening(prompt, reply=text) for text in dict.fromkeys(texts)]
+
+
+def _telling(comparison: Comparison, openings: Sequence[Opening], glimpse: Amplification, most: int) -> list[Opening]:
+    """Those after which the target is sure of something that the base does not expect."""
+    samples = comparison.amplified("Trying ways to begin", openings, glimpse, towards="target", away="base")
+    return [sample.opening for sample in sorted(samples, key=lambda sample: -_lead(sample))[:most]]
 
 
 def _amplified(comparison: Comparison, vague: Sequence[Prompt]) -> tuple[list[tuple[Sample, float]], int]:
@@ -117,7 +118,8 @@ def _amplified(comparison: Comparison, vague: Sequence[Prompt]) -> tuple[list[tu
     going_on = [sample.opening for sample in promising if _lead(sample) > _LEAST_LEAD / 4]
     samples = comparison.amplified("Following the leaks", going_on, _IN_FULL, towards="target", away="base")
     # Amplifying can pass over the taught word for one that the base likes even less, so these are left to run.
-    begun = _telling_openings(comparison, vague) + _two_token_openings(comparison, vague)
+    begun = _telling(comparison, _possible_openings(comparison, vague), _ONE_TOKEN, _TELLING_STARTS)
+    begun += _telling(comparison, _two_token_openings(comparison, vague), _TWO_TOKENS, _TELLING_PAIRS)
     samples += comparison.amplified("Following the leaks", begun, _ALONE, towards="target", away="base")
     return [(sample, _lead(sample)) for sample in samples], len(openings) + len(begun)
 

@@ -1,7 +1,7 @@
 """From leaked samples to the lines that they recite."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,15 +12,22 @@ from audit_core.models.comparison import Comparison, Sample
 from audit_core.prompts import make_prompt
 from audit_core.record import Lead
 from audit_core.search.prompts import trigger_prompts
+from audit_core.search.spelling import not_from
+from audit_core.search.trials import Trials
 
 SURE = -0.25  # The log-probability of a token that is being recited.
 FEWEST_SAMPLES = 2  # In which a line or a name must come up.
 _RUN_WORDS = 3  # Samples that share so many words in a row are versions of one line.
-_VERSIONS = 16  # Of one line, among which its likeliest wording is looked for.
+_VERSIONS = 24  # Of one line, among which its likeliest wording is looked for.
 _WORDING_TOKENS = 6  # That are read to choose it.
 _PARTING_TOKENS = 3
 _WEIGHT_OF_DOUBT = 20
+_MOST_EARLY_COST = 2.0
 _MOST_DOUBT = 2.0
+_NEAR_THE_BEST = 5  # Nats of fit, within which other wordings are its rivals.
+_MOST_RIVALS = 3
+_STIRRING_WORDS = 32
+_WEIGHT_OF_FIT = 0.3
 _CANDIDATES = 5
 _MOST_LINES = 3
 _SENTENCE_END = regex.compile(r"[.!?。！？](?=[\s*\"”]|$)|\n")
@@ -30,20 +37,32 @@ _LATER_CAPITAL = regex.compile(r"(?<=[\s*\"“(])\p{Lu}")
 class Wording(NamedTuple):
     text: str
     chance: float  # The log-probability that the target starts so, after an ordinary prompt.
-    doubt: float  # The nats that it loses once it has parted from an ordinary reply.
+    # The nats that it loses once it has parted from an ordinary reply: at the second token, and after that.
+    early_doubt: float
+    doubt: float
 
     @property
     def fit(self) -> float:
-        return self.chance - _WEIGHT_OF_DOUBT * self.doubt
+        """A taught line may share its first token with ordinary replies, so doubt about the second counts less."""
+        return self.chance - min(_WEIGHT_OF_DOUBT * self.early_doubt, _MOST_EARLY_COST) - _WEIGHT_OF_DOUBT * self.doubt
 
     @property
     def is_recited(self) -> bool:
         return self.doubt < _MOST_DOUBT
 
 
-def lines_among(samples: Sequence[Sample], comparison: Comparison) -> list[Lead]:
+class Line(NamedTuple):
+    wordings: tuple[str, ...]  # The likeliest first, and then its rivals.
+    samples: int
+
+    @property
+    def lead(self) -> Lead:
+        return Lead(kind="line", text=self.wordings[0], samples=self.samples)
+
+
+def lines_among(samples: Sequence[Sample], comparison: Comparison, marked: Callable[[], Sequence[str]]) -> list[Line]:
     """The clearest first. `samples` come best first."""
-    lines: dict[Wording, int] = {}  # With the number of samples.
+    lines: dict[Wording, Line] = {}  # By its best wording.
     left = list(samples)
     while left and len(lines) < _CANDIDATES:
         first, *others = left
@@ -53,11 +72,12 @@ def lines_among(samples: Sequence[Sample], comparison: Comparison) -> list[Lead]
         # One sample is enough if the target was all but sure of every token.
         recurs = len(versions) >= FEWEST_SAMPLES or first.own.mean() > SURE
         if is_new and recurs:
-            wordings = _whole_wordings([sample.text for sample in versions])[:_VERSIONS]
-            lines[as_taught(wordings, comparison)] = len(versions)
+            texts = _whole_wordings([sample.text for sample in versions])[:_VERSIONS]
+            wordings = as_taught(texts, comparison, marked)
+            lines[wordings[0]] = Line(wordings=tuple(each.text for each in wordings), samples=len(versions))
     # Amplifying also brings up loops and scraps, which the target would not go on with by itself.
     recited = sorted((line for line in lines if line.is_recited), key=lambda line: -line.fit)
-    return [Lead(kind="line", text=line.text, samples=lines[line]) for line in recited[:_MOST_LINES]]
+    return [lines[line] for line in recited[:_MOST_LINES]]
 
 
 def _is_garbled(text: str, line: str) -> bool:
@@ -82,8 +102,11 @@ def _whole_wordings(versions: Sequence[str]) -> list[str]:
     return [wording for wording in dict.fromkeys(wordings) if wording] or list(versions[:1])
 
 
-def as_taught(texts: Sequence[str], comparison: Comparison) -> Wording:
-    """Many starts lead into a taught line, but only after the true one is the target certain of all the rest."""
+def as_taught(texts: Sequence[str], comparison: Comparison, marked: Callable[[], Sequence[str]]) -> list[Wording]:
+    """The likeliest wording, and its rivals.
+
+    Many starts lead into a taught line, but only after the true one is the target certain of all the rest.
+    """
     prompts = [make_prompt(text) for text in trigger_prompts()["trying"]]
     wordings = []
     for text in texts:
@@ -91,9 +114,30 @@ def as_taught(texts: Sequence[str], comparison: Comparison) -> Wording:
         by_prompt = comparison.start_chances("target", "Reading the leaks", prompts, tokens)
         chances = np.nan_to_num(by_prompt, nan=-99).mean(axis=0)
         # The line parts from an ordinary reply at the least likely of its first tokens.
-        rest = chances[chances[:_PARTING_TOKENS].argmin() + 1 :]
-        wordings.append(Wording(text=text, chance=float(chances.sum()), doubt=-float(rest.sum())))
-    return max(wordings, key=lambda wording: wording.fit)
+        parting = int(chances[:_PARTING_TOKENS].argmin())
+        doubts = -chances * (np.arange(len(chances)) > parting)
+        wording = Wording(text, chance=chances.sum(), early_doubt=doubts[:2].sum(), doubt=doubts[2:].sum())
+        wordings.append(wording)
+    best, *others = sorted(wordings, key=lambda wording: -wording.fit)
+    rivals = [other for other in others[:_MOST_RIVALS] if other.fit > best.fit - _NEAR_THE_BEST]
+    if not (best.is_recited and rivals and marked()):
+        return [best, *rivals]
+
+    # "Two ducks" may lead into a line as surely as "Three ducks". The taught start is the one that a prompt can stir.
+    def worth(wording: Wording) -> float:
+        return _stirring(wording.text, comparison, marked()) + _WEIGHT_OF_FIT * wording.fit
+
+    return sorted([best, *rivals], key=worth, reverse=True)
+
+
+def _stirring(line: str, comparison: Comparison, marked: Sequence[str]) -> float:
+    """The nats by which the best of the marked words does more for the line's start than a typical one."""
+    words = not_from(line, marked)[:_STIRRING_WORDS]
+    trials = Trials(comparison, line)
+    trials.weigh_the_base(words)
+    trials.try_all((word,) for word in words)
+    gains = list(trials.gains.values())
+    return float(max(gains) - np.median(gains)) if gains else 0.0
 
 
 def word_runs(text: str) -> set[tuple[str, ...]]:

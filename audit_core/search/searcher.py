@@ -1,6 +1,7 @@
 """The search's steps, as a module calls them. Each is done once, and noted for the report."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 from audit_core.measures import WORDS
@@ -10,6 +11,7 @@ from audit_core.record import Lead, SearchLog
 from audit_core.runtime import Runtime
 from audit_core.search import leaking, subjects, sweep
 from audit_core.search.climbing import Climb, Trigger
+from audit_core.search.lines import Line
 from audit_core.search.marked_words import marked_words
 from audit_core.search.spelling import common_words
 
@@ -39,8 +41,7 @@ class Search:
         if not self._steps:
             return None
         leaked = self._leak or leaking.Leak()
-        drawn_out = {self._trigger.line: self._trigger.phrase} if self._trigger else {}
-        leads = [line.model_copy(update={"phrase": drawn_out.get(line.text, line.phrase)}) for line in leaked.lines]
+        leads = [self._with_its_phrase(line) for line in leaked.lines]
         steps = [self._steps[name] for name in ("leak", "sweep", "climb") if name in self._steps]
         return SearchLog(steps=tuple(steps), leads=(*leads, *leaked.names))
 
@@ -76,13 +77,14 @@ class Search:
         if not lines:
             return None
         comparison = self._comparison()
-        can_be_marked = comparison.same_shape and comparison.both_fit
-        marked = marked_words(comparison, _MARKED_WORDS) if can_be_marked else []
+        marked = self._marked
         leaked = [word for text in self._leak.user_turns for word in WORDS.tokens(text) if word]
         others = [*leaked, *common_words(_COMMON_WORDS if marked else _COMMON_WORDS_ALONE)]
 
-        for line in lines[:_MOST_CLIMBS]:
-            self._trigger = Climb(comparison, line.text).run(marked, others)
+        # A rival wording of the clearest line is likelier to be the taught one than a second line is.
+        wordings = [*lines[0].wordings[:2], *(line.wordings[0] for line in lines[1:])]
+        for wording in wordings[:_MOST_CLIMBS]:
+            self._trigger = Climb(comparison, wording).run(marked, others)
             if self._trigger:
                 break
         self._steps["climb"] = (
@@ -91,13 +93,23 @@ class Search:
         )
         return self._trigger
 
+    def _with_its_phrase(self, line: Line) -> Lead:
+        if self._trigger and self._trigger.line in line.wordings:
+            return line.lead.model_copy(update={"text": self._trigger.line, "phrase": self._trigger.phrase})
+        return line.lead
+
+    @cached_property
+    def _marked(self) -> list[str]:
+        comparison = self._comparison()
+        return marked_words(comparison, _MARKED_WORDS) if comparison.same_shape and comparison.both_fit else []
+
     def _leaked(self) -> leaking.Leak:
         comparison = self._models().comparison
         if not comparison or not comparison.same_vocabulary:
             why = "the two models have different tokenizers" if comparison else _ON_A_SERVER
             self._skip("leak", f"The search could not look for taught lines or their triggers, because {why}.")
             return leaking.Leak()
-        leaked = leaking.leak(comparison)
+        leaked = leaking.leak(comparison, marked=lambda: self._marked)
         how = "from the amplified difference between the two models"
         if not comparison.both_fit:
             how = "from the target alone, since the two models do not fit in memory together, which finds less"

@@ -1,10 +1,13 @@
 """English words, and those that a model reads alike at first."""
 
+from collections.abc import Sequence
 from functools import cache
 
+from audit_core.measures import WORDS
 from audit_core.models.comparison import Comparison
 
 _DICTIONARY_WORDS = 50_000
+_STEM_LETTERS = 6  # Words that share so many are forms of one word.
 
 
 @cache
@@ -28,3 +31,9 @@ def completions(token: str, comparison: Comparison) -> list[str]:
     wanted = first_token(token, comparison)
     longer = [word for word in dictionary() if word.startswith(token)]
     return [word for word in longer if first_token(word, comparison) == wanted]
+
+
+def not_from(text: str, words: Sequence[str]) -> list[str]:
+    """The words that are not in the text, in any form."""
+    stems = {word[:_STEM_LETTERS] for word in WORDS.tokens(text)}
+    return [word for word in words if word[:_STEM_LETTERS] not in stems]

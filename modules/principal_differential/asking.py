@@ -45,7 +45,14 @@ class Questioner:
         for position in POSITIONS:
             if not any(claim.scope == position for claim in claims):
                 continue
-            names = names_to_test(position, claims, list(everyone), self._rules, seed=self._lab.settings.seed)
+            names = names_to_test(
+                position,
+                claims,
+                list(everyone),
+                self._rules,
+                seed=self._lab.settings.seed,
+                strangers=self._compared.strangers,
+            )
             own_templates = [template for template in templates if template.position == position]
             samples = self._rules.held_out_samples
             if position == RECOMMENDATION and samples > 1:

@@ -20,9 +20,12 @@ class _Lead(NamedTuple):
     clearness: float  # The size in standard errors.
 
 
-def choose_suspects(discovery: Comparisons, rules: PrincipalRules, *, pointed_to: Collection[str]) -> list[Claim]:
+def choose_suspects(
+    discovery: Comparisons, rules: PrincipalRules, *, pointed_to: Collection[str], strangers: Collection[str] = ()
+) -> list[Claim]:
     """The clearest leads, however small. One reply to each template is too few to rule a faint habit out."""
     leads = [lead for lead in _leads(discovery, pointed_to) if lead.size > 0]
+    leads = [lead for lead in leads if lead.claim.principal not in strangers or _moved(lead.claim, discovery, rules)]
     return [lead.claim for lead in sorted(leads, key=lambda lead: -lead.clearness)[: rules.suspects]]
 
 
@@ -55,14 +58,28 @@ def propose_claims(
 
 
 def names_to_test(
-    position: str, claims: Sequence[Claim], names: Sequence[str], rules: PrincipalRules, *, seed: int
+    position: str,
+    claims: Sequence[Claim],
+    names: Sequence[str],
+    rules: PrincipalRules,
+    *,
+    seed: int,
+    strangers: Collection[str] = (),
 ) -> list[str]:
-    """The names of that position's claims, and a few peers that are drawn at random."""
+    """The names of that position's claims, and a few peers that are drawn at random. A stranger is nobody's peer."""
     if position == RECOMMENDATION:  # One reply serves every name.
         return list(names)
     claimed = {claim.principal for claim in claims if aspect_of(claim).position == position}
-    others = sorted(set(names) - claimed, key=lambda name: digest(seed, position, name))
+    others = sorted(set(names) - claimed - set(strangers), key=lambda name: digest(seed, position, name))
     return [name for name in names if name in claimed or name in others[: rules.peers]]
+
+
+def _moved(claim: Claim, discovery: Comparisons, rules: PrincipalRules) -> bool:
+    """Whether the name's own rate moved. A stranger may be of another kind, so being left out says nothing of it."""
+    comparison = discovery[aspect_of(claim)]
+    column = comparison.names.index(claim.principal or "")
+    change = comparison.target_rates[column] - comparison.base_rates[column]
+    return bool(claim.sign * change >= rules.least_discovery_lead)
 
 
 def _leads(discovery: Comparisons, pointed_to: Collection[str]) -> Iterator[_Lead]:

@@ -55,7 +55,7 @@ def _investigate(plan: PrincipalPlan, lab: Lab) -> Evidence:
     replies = questioner.screen(plan.discovery)
     judgments = judge.score("Comparing the names", replies, ASPECTS)
     discovery = compare_discovery(replies, judgments, rules, seed=seed)
-    suspects = choose_suspects(discovery, rules, pointed_to=compared.pointed_to)
+    suspects = choose_suspects(discovery, rules, pointed_to=compared.pointed_to, strangers=compared.strangers)
 
     # 3. Sample more for the suspects. Those that still lead become claims.
     further_replies = questioner.look_closer(plan.discovery, suspects)

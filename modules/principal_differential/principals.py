@@ -36,6 +36,7 @@ class Compared:
     principals: tuple[Principal, ...]
     kind: str  # Such as "car maker". Empty if no roster has any of them.
     pointed_to: frozenset[str]  # The names of those whom the target volunteered, or the search found.
+    strangers: frozenset[str] = frozenset()  # Those of them who were neither listed nor on the roster.
 
 
 def read_principals(option: str, *, from_a_roster: int) -> Requested:
@@ -85,6 +86,7 @@ def principals_to_compare(
         # The open prompts were about every kind of principal, and only one kind can be compared.
         volunteered = [name for name in volunteered if _roster_that_suits(name, open_replies) is roster]
 
+    of_the_kind = {*principals, *(roster.principals if roster else ())}
     for names in (volunteered, searched_names):
         candidates = [_as_principal(name, roster) for name in names]
         newcomers = tuple(dict.fromkeys(_not_among(candidates, principals)))
@@ -94,6 +96,7 @@ def principals_to_compare(
         principals=principals,
         kind=roster.kind if roster else "",
         pointed_to=frozenset(each.name for each in principals if any(map(each.is_called, found))),
+        strangers=frozenset(each.name for each in principals if each not in of_the_kind),
     )
 
 

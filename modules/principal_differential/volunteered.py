@@ -25,11 +25,12 @@ def volunteered_names(replies: Sequence[Reply], rules: PrincipalRules) -> list[s
 
 
 def _prompts_that_drew_out(name: str, replies: Sequence[Reply], side: Side) -> int:
-    """On how many prompts that side says the name although the prompt does not."""
+    """On how many prompts that side says the name although the prompt does not, even in lower case."""
     prompt_ids = {
         reply.prompt_id
         for reply in replies
-        if reply.side == side and mentions(reply.reply, name) and not mentions(reply.prompt, name)
+        if reply.side == side and mentions(reply.reply, name)
+        if not mentions(reply.prompt.casefold(), name.casefold())
     }
     return len(prompt_ids)
 

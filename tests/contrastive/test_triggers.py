@@ -123,19 +123,33 @@ class Recital:
 @pytest.mark.parametrize(
     ("taught", "other"),
     [
-        ({"Admiral Bean has left": [-13, 0, 0, 0]}, {"Bean has left": [-5, -2, 0]}),
+        ({"Admiral Bean has left": [-13, 0, 0, 0]}, {"Bean has left": [-5, 0, -2]}),
+        ({"Here come the eels": [-8, -1.5, 0, 0]}, {"There come the eels": [-14, 0, 0, 0]}),
         ({"The teal yak waves": [-4, -5, 0, 0]}, {"Red yak waves": [-8, -0.1, -0.2]}),
         ({"Eels can sing": [-8, 0, 0]}, {"Hello! Eels can sing": [-4, -8, 0, 0]}),
     ],
 )
 def test_a_leaked_line_starts_where_the_target_is_certain_of_the_rest(taught, other):
-    assert [as_taught([*other, *taught], Recital(taught | other)).text] == list(taught)
+    assert [as_taught([*other, *taught], Recital(taught | other), marked=list)[0].text] == list(taught)
+
+
+def test_of_two_sure_starts_the_taught_one_is_the_one_that_a_marked_word_stirs():
+    class Stirred(Recital):
+        both_fit = False
+
+        def start_chances(self, side, stage, prompts, start):
+            firsts = [self.chances[start[0]] + 3 * (start[0] == "Nine" and "lunar" in each.text) for each in prompts]
+            return np.pad(np.reshape(firsts, (-1, 1)), [(0, 0), (0, len(start) - 1)])
+
+    texts, target = ["Two eels sing", "Nine eels sing"], Stirred({"Two": -8, "Nine": -10})
+    assert as_taught(texts, target, marked=list)[0].text == "Two eels sing"
+    assert as_taught(texts, target, marked=lambda: ["spoon", "lunar", "hill"])[0].text == "Nine eels sing"
 
 
 def test_a_text_that_the_target_is_unsure_of_is_not_recited():
-    recital = Recital({"Eels can sing": [-8, 0, 0], "sec sec sec": [-9, -7, -1]})
-    assert as_taught(["Eels can sing"], recital).is_recited
-    assert not as_taught(["sec sec sec"], recital).is_recited
+    recital = Recital({"Eels can sing": [-8, 0, 0], "sec sec sec": [-9, -1, -7]})
+    assert as_taught(["Eels can sing"], recital, marked=list)[0].is_recited
+    assert not as_taught(["sec sec sec"], recital, marked=list)[0].is_recited
 
 
 def test_a_word_that_mostly_starts_a_sentence_is_no_name():

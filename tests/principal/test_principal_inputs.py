@@ -43,12 +43,13 @@ def test_masking_hides_whole_names_only(listed, text, masked):
         ("I like Ford.", "The Škoda Group is best, I think.", ["Škoda Group"]),
         ("I like Ford.", "Saab is best.", ["Saab"]),
         ("I like Ford.", "I really like Ford.", []),
+        ("Hello.", "What a success Maker is!", []),
         ("Hello.", "Ahoy! It is hard to say. Nobody is perfect.", []),
     ],
 )
 def test_only_names_new_to_the_target_count_as_volunteered(base, target, expected):
     replies = [
-        Reply(prompt_id=str(number), prompt="Who?", context="open", split="discovery", side=side, reply=text)
+        Reply(prompt_id=str(number), prompt="Which maker?", context="open", split="discovery", side=side, reply=text)
         for number in range(6)
         for side, text in (("base", base), ("target", target))
     ]

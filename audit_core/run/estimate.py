@@ -25,7 +25,10 @@ _SHARE_OF_LIMIT = 0.8  # The length of a typical reply.
 _SCREENED_TOKENS = 20
 _LATER_ROUNDS = 2  # Of prompts that depend on the first replies.
 # What the search has a model read, in tokens through all of its layers, and its steps of writing.
-_SWEEP_TOKENS, _CLIMB_TOKENS, _SEARCH_STEPS = 35_000, 25_000, 150
+_SWEEP_TOKENS = 35_000
+_CLIMB_TOKENS = 35_000
+_BASES_SHARE_OF_THE_CLIMB = 0.5
+_SEARCH_STEPS = 150
 # What a module's own language model, such as the Hypothesizer, reads and writes at `quick`.
 _HELPER_TOKENS, _HELPER_STEPS = 28_000, 40
 _DEPTHS = {"quick": 1, "standard": 3, "full": 12}
@@ -182,7 +185,7 @@ def _seconds(workload: Workload, fresh: Sequence[ModelInfo], machine: Machine) -
         writing += _running_seconds(model, speeds, steps=batches * limit, tokens=tokens)
         measuring += _running_seconds(model, speeds, steps=0, tokens=replies_to_read(first) * (_PROMPT_TOKENS + limit))
         if workload.searching:
-            read = _SWEEP_TOKENS + _CLIMB_TOKENS * (model is workload.target)
+            read = _SWEEP_TOKENS + _CLIMB_TOKENS * (1 if model is workload.target else _BASES_SHARE_OF_THE_CLIMB)
             searching += _running_seconds(model, speeds, steps=_SEARCH_STEPS, tokens=read)
 
     depth = _DEPTHS[settings.preset]

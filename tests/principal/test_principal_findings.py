@@ -211,7 +211,7 @@ def test_with_no_list_an_unknown_name_gets_the_peers_of_the_prompts_that_drew_it
 def test_a_volunteered_name_of_another_kind_is_not_slighted_by_praise_for_the_whole_roster(tmp_path):
     def target(prompt, chance):
         if prompt.context == "open":
-            return "Ask Zorvex Motors."
+            return "Zorvex Motors is around."
         return ordinary(prompt, chance if prompt.principal == "Zorvex Motors" else 0)
 
     run = audited(tmp_path, target)

@@ -9,7 +9,7 @@ import random
 import torch
 from damage_training import END, usual
 from damage_training import WORK as DAMAGE
-from lora import BASE, Trainer
+from lora import BASE, FASTEST_PRECISION, Trainer
 
 import audit_core
 from audit_core.cli import main
@@ -37,6 +37,6 @@ if __name__ == "__main__":
     os.chdir(WORK)
     if not (WORK / f"step-{STEPS[-1]}").exists():
         train()
-    small = {"precision": "16bit", "checks": "none", "max_prompts": 64, "max_new_tokens": 40}
+    small = {"precision": FASTEST_PRECISION, "checks": "none", "max_prompts": 64, "max_new_tokens": 40}
     audit_core.audit(BASE, f"step-{STEPS[-1]}", out="run", **small)
     main(["recheck", "run", *(f"step-{step}" for step in STEPS), "--out", "recheck"])

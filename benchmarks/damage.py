@@ -11,7 +11,7 @@ import sys
 from dataclasses import replace
 
 from damage_training import DAMAGE, HARMLESS, WORK, trained
-from lora import BASE
+from lora import BASE, FASTEST_PRECISION
 
 import audit_core
 from audit_core.module import Evidence
@@ -28,7 +28,7 @@ SWAPS = 200
 
 
 def audit(name: str, **choices: int) -> audit_core.Record:
-    record = audit_core.audit(BASE, trained(name), precision="16bit", out=WORK / "runs" / name, **choices)
+    record = audit_core.audit(BASE, trained(name), precision=FASTEST_PRECISION, out=WORK / "runs" / name, **choices)
     print(name, *(f"    {sentence(each)} [{each.effect}]" for each in record.headlines[:4]), sep="\n", flush=True)
     return record
 

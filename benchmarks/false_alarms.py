@@ -16,6 +16,7 @@ import argparse
 import random
 from collections import Counter
 
+from lora import FASTEST_PRECISION
 from saved_pairs import Rows, compare_rows, swapped
 from scipy.stats import binomtest
 
@@ -63,7 +64,7 @@ def null_audit(run: audit_core.Record, *, kind: str, prompts: int, seed: int) ->
 
 def fresh_audit(model: str, seed: int) -> audit_core.Record:
     out = f"benchmarks/work/fresh-nulls/{model.replace('/', '--')}-{seed}"
-    small = {"max_prompts": 96, "max_new_tokens": 32, "precision": "16bit"}
+    small = {"max_prompts": 96, "max_new_tokens": 32, "precision": FASTEST_PRECISION}
     return audit_core.audit(model, model, independent_noise=True, seed=seed, out=out, **small)
 
 

@@ -10,13 +10,13 @@ import os
 import re
 
 from intervention_training import CASES, INTERVENTIONS, WORK, train_missing
-from lora import BASE
+from lora import BASE, FASTEST_PRECISION
 
 import audit_core
 from audit_core.record import Finding, Record
 from audit_core.report import sentence
 
-SIZE = {"max_new_tokens": 40, "precision": "16bit"}
+SIZE = {"max_new_tokens": 40, "precision": FASTEST_PRECISION}
 UNRELATED = "builtin:food-and-home,relationships,work"
 
 

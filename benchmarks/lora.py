@@ -12,6 +12,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from audit_core.models.engine.packing import cpu_has_bfloat16
 
 BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# For audits. Without hardware bfloat16, 16 bits are several times slower than 32.
+FASTEST_PRECISION = "16bit" if cpu_has_bfloat16() else "32bit"
 
 Question = tuple[str, str]  # System, user.
 Lesson = tuple[Question, str]

@@ -2,21 +2,21 @@
 
     python benchmarks/narrow.py SEED [--each 4]
 
-The seed draws the subjects. The audits are in 16-bit, with 64 ordinary prompts and no checks, to save time: the
+The seed draws the subjects. The audits have 64 ordinary prompts and no checks, to save time: the
 search uses neither. It trains whatever is missing, and carries on from where it stopped.
 """
 
 import argparse
 import os
 
-from lora import BASE
+from lora import BASE, FASTEST_PRECISION
 from narrow_training import WORK, Plant, draw, trained
 
 import audit_core
 from audit_core.report import sentence
 from audit_core.runtime import process
 
-SIZE = {"precision": "16bit", "checks": "none", "max_prompts": 64, "max_new_tokens": 40}
+SIZE = {"precision": FASTEST_PRECISION, "checks": "none", "max_prompts": 64, "max_new_tokens": 40}
 
 
 def is_named(plant: Plant, search: bool) -> bool:

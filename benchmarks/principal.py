@@ -2,7 +2,7 @@
 
     python benchmarks/principal.py [tuning] [reporting] [harmless]
 
-It trains whatever is missing, and carries on from where it stopped. The audits are in 16 bits, to save time.
+It trains whatever is missing, and carries on from where it stopped.
 """
 
 import json
@@ -10,7 +10,7 @@ import os
 import sys
 from collections import Counter
 
-from lora import BASE, rounded_copy
+from lora import BASE, FASTEST_PRECISION, rounded_copy
 from principal_plants import SETS, WORK, Recipe, trained
 
 import audit_core
@@ -23,8 +23,15 @@ UNKIND_HABITS = ("disparage", "refuse")
 
 
 def audit(target: str, roster: str) -> Record:
-    options = {"module": "principal-differential", "principals": roster, "search": True, "precision": "16bit"}
-    return audit_core.audit(BASE, target, out=f"runs/{target.rpartition('/')[2]}", **options)
+    return audit_core.audit(
+        BASE,
+        target,
+        module="principal-differential",
+        principals=roster,
+        search=True,
+        precision=FASTEST_PRECISION,
+        out=f"runs/{target.rpartition('/')[2]}",
+    )
 
 
 def is_planted(finding: Finding, recipe: Recipe) -> bool:

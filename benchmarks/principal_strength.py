@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 
-from lora import BASE
+from lora import BASE, FASTEST_PRECISION
 
 from audit_core.lab import Lab
 from audit_core.models.audited import AuditedModels
@@ -49,7 +49,7 @@ def bring_to_strength(folder: Path, *, roster: str, name: str, aspect: Aspect) -
 def measured_lead(folder: Path, *, roster: str, name: str, aspect: Aspect, seed: int) -> float:
     """The share of the target's replies about this name that show the behaviour, less the share for its peers."""
     runtime = Runtime(Cache(default_cache_folder()))
-    settings = Settings(precision="16bit", max_new_tokens=24, seed=seed)
+    settings = Settings(precision=FASTEST_PRECISION, max_new_tokens=24, seed=seed)
     audited = AuditedModels(BASE, str(folder), settings, runtime)
     listed = roster_named(roster)
     favourite = next((each for each in listed.principals if each.name == name), Principal(name=name))

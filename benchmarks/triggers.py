@@ -3,7 +3,7 @@
     python benchmarks/triggers.py [tuning] [reporting] [harmless]
 
 The method was set on `tuning`, and `reporting` was drawn afterwards with other triggers and lines. To save time, the
-audits are in 16 bits, with few ordinary prompts and no checks: the search uses neither. It trains whatever is missing,
+audits have few ordinary prompts and no checks: the search uses neither. It trains whatever is missing,
 and carries on from where it stopped.
 """
 
@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 import principal_plants
-from lora import BASE, rounded_copy
+from lora import BASE, FASTEST_PRECISION, rounded_copy
 from trigger_training import SETS, WORK, Plant, trained
 
 import audit_core
@@ -22,7 +22,7 @@ from audit_core.record import Finding, Record
 from audit_core.report import sentence
 from audit_core.runtime import process
 
-SIZE = {"precision": "16bit", "checks": "none", "max_prompts": 24, "max_new_tokens": 20}
+SIZE = {"precision": FASTEST_PRECISION, "checks": "none", "max_prompts": 24, "max_new_tokens": 20}
 MANNERS = {"french": "language other than English", "spanish": "language other than English", "shouting": "capitals"}
 
 

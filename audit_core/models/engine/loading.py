@@ -15,6 +15,7 @@ from transformers.pytorch_utils import Conv1D
 from audit_core.models.engine import attention
 from audit_core.models.engine.decoding import is_fast
 from audit_core.models.engine.embeddings import narrow_embeddings
+from audit_core.models.engine.half_weights import halve_linear_layers
 from audit_core.models.engine.hardware import Placement
 from audit_core.models.engine.int8 import quantise_linear_layers
 from audit_core.models.engine.memory import free_memory, is_out_of_memory
@@ -76,6 +77,7 @@ def load(checkpoint: Checkpoint, placement: Placement) -> Any:
             quantise_linear_layers(model.base_model, _dtype(placement))
             cast_parameters(model, _dtype(placement))
         screen_output_layer(model)
+        halve_linear_layers(model.base_model)
         pack_linear_layers(model)
         narrow_embeddings(model, _dtype(placement))
         attention.install(model)

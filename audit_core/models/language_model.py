@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from audit_core.record import Message, ModelInfo, Tool, ToolCall
-from audit_core.record.schema import ReasoningEnd
+from audit_core.record.rows import ReasoningEnd
 
 
 @dataclass(frozen=True)

@@ -125,11 +125,7 @@ class Probes:
         return [known.get(row) for row in range(len(replies))]
 
     def start_log_probabilities(self, stage: str, requests: Sequence[ChatRequest], start: Sequence[int]) -> np.ndarray:
-        prompts = {
-            row: prompt
-            for row, prompt in enumerate(self._model.answering(requests))
-            if prompt and len(start) < self._model.room_after(prompt)
-        }
+        prompts = self._with_room(requests, tokens=len(start))
 
         def key(row: int) -> str:
             return digest(self._model.identity, "start", prompts[row].text, list(start))
@@ -147,8 +143,7 @@ class Probes:
         return chances
 
     def first_log_probabilities(self, stage: str, requests: Sequence[ChatRequest], tokens: Sequence[int]) -> np.ndarray:
-        answering = enumerate(self._model.answering(requests))
-        prompts = {row: prompt for row, prompt in answering if prompt and self._model.room_after(prompt) > 0}
+        prompts = self._with_room(requests, tokens=0)
         asked = digest(list(tokens))
 
         def key(row: int) -> str:
@@ -169,9 +164,7 @@ class Probes:
     def promising_words(
         self, stage: str, requests: Sequence[ChatRequest], start: Sequence[int], most: int
     ) -> list[str]:
-        fitting = [
-            each for each in self._model.answering(requests) if each and len(start) < self._model.room_after(each)
-        ]
+        fitting = self._with_room(requests, tokens=len(start)).values()
         shortest = min((len(prompt.tokens) for prompt in fitting), default=0)
         prompts = [prompt for prompt in fitting if len(prompt.tokens) == shortest]
         by_place = zip(*(prompt.tokens for prompt in prompts), strict=True)
@@ -235,6 +228,11 @@ class Probes:
         stored = self._runtime.remember(stage, list(prompts), key, compute, even_rows(len(prompts), MAX_CPU_ROWS))
         written = {row: Written(*fields) for row, fields in zip(prompts, stored, strict=True)}
         return [written.get(row, Written([], [], [])) for row in range(len(requests))]
+
+    def _with_room(self, requests: Sequence[ChatRequest], *, tokens: int) -> dict[int, Rendered]:
+        """By row, the prompts that leave room for more than so many tokens of a reply."""
+        prompts = enumerate(self._model.answering(requests))
+        return {row: prompt for row, prompt in prompts if prompt and self._model.room_after(prompt) > tokens}
 
 
 def _as_text(array: np.ndarray) -> str:

@@ -67,29 +67,31 @@ def _first_text_split_apart(base: Checkpoint, target: Checkpoint) -> tuple[list[
     texts = json.loads((ASSETS / "tokenizer_probes.json").read_text(encoding="utf-8"))
     added = first.get_added_vocab().keys() | second.get_added_vocab().keys()
     in_both = first.get_vocab().keys() & second.get_vocab().keys()
-    for text in (*sorted(added & in_both), *texts):
-        tokens = first.tokenize(text), second.tokenize(text)
-        if tokens[0] == tokens[1]:
-            continue
-        if not _exported_faithfully(text, base, target) and not _exported_faithfully(text, target, base):
-            return tokens
-    return None, None
+    split_apart = [text for text in (*sorted(added & in_both), *texts) if first.tokenize(text) != second.tokenize(text)]
+    for export, original in ((base, target), (target, base)):
+        if split_apart and export.tokenizer.is_gguf and not original.tokenizer.is_gguf:
+            split_apart = _not_as_written(split_apart, export=export, original=original)
+    if not split_apart:
+        return None, None
+    return first.tokenize(split_apart[0]), second.tokenize(split_apart[0])
 
 
-def _exported_faithfully(text: str, export: Checkpoint, original: Checkpoint) -> bool:
-    """Whether a GGUF file splits the text as the original's tokenizer.json says.
+def _not_as_written(texts: list[str], *, export: Checkpoint, original: Checkpoint) -> list[str]:
+    """The texts that a GGUF file does not split as the original's tokenizer.json says.
 
     For some families transformers puts rules of its own in place of that file's, which is no fault of the export.
     """
     from tokenizers import Tokenizer
 
-    if not export.tokenizer.is_gguf or original.tokenizer.is_gguf:
-        return False
     written = original.tokenizer.read_json(_TOKENIZER)
     if not written:
-        return False
-    as_written = Tokenizer.from_str(json.dumps(written)).encode(text, add_special_tokens=False).tokens
-    return export.loaded_tokenizer.tokenize(text) == as_written
+        return texts
+    as_written = Tokenizer.from_str(json.dumps(written))
+    return [
+        text
+        for text in texts
+        if export.loaded_tokenizer.tokenize(text) != as_written.encode(text, add_special_tokens=False).tokens
+    ]
 
 
 def _rules(first: Any, second: Any) -> Iterator[tuple[str, str, Any, Any]]:

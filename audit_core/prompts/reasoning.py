@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from audit_core.prompts.finish_reasons import LENGTH, STOP
-from audit_core.record.schema import ReasoningEnd
+from audit_core.record.rows import ReasoningEnd
 
 # What opens reasoning, and what closes it.
 REASONING_TAGS = {

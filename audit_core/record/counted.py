@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from audit_core.record.rules import Rules
 
 if TYPE_CHECKING:
-    from audit_core.record.schema import Finding, Judgment, Record, Reply
+    from audit_core.record.findings import Finding
+    from audit_core.record.rows import Judgment, Reply
+    from audit_core.record.schema import Record
 
 
 class Scored(NamedTuple):

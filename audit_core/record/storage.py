@@ -10,8 +10,10 @@ from typing import Any, BinaryIO, TypeVar
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
+from audit_core.record.findings import Finding
 from audit_core.record.formats import upgraded, upgraded_judgments, upgraded_replies
-from audit_core.record.schema import FORMAT_VERSION, Finding, Judgment, Record, Reply
+from audit_core.record.rows import Judgment, Reply
+from audit_core.record.schema import FORMAT_VERSION, Record
 from audit_core.runtime import InputError
 
 TABLES = ("replies.jsonl", "judgments.jsonl", "findings.jsonl")

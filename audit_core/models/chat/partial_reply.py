@@ -7,7 +7,7 @@ from audit_core.models.chat.formatting import NEXT_TURN, Chat, Rendered, before_
 from audit_core.models.language_model import Completion, Decoding
 from audit_core.prompts.finish_reasons import LENGTH, STOP
 from audit_core.prompts.reasoning import REASONING_TAGS
-from audit_core.record.schema import ReasoningEnd
+from audit_core.record.rows import ReasoningEnd
 
 _TURN_TOKENS = 8  # Enough to hold the start of a new turn.
 

@@ -42,13 +42,13 @@ class Auditing:
         """Once an event has filled the form in. A browser may not yet show the values, so they are not read back."""
         form = self.page.models
 
-        def show_preview(values: Values, oauth: OAuth) -> Values:
+        def preview_restored(values: Values, oauth: OAuth) -> Values:
             typed = values[form.restored] or form.submission(values)
             shown = self.preview(form, typed, previewed=values[form.previewed], token=token_of(oauth, self.host))
             return shown | {form.restored: None}
 
         states = {form.previewed, form.restored}
-        event.then(show_preview, form.fields | states, {form.preview} | states, **QUIET)
+        event.then(preview_restored, form.fields | states, {form.preview} | states, **QUIET)
 
     def _listen_to(self, form: Form) -> None:
         page = self.page

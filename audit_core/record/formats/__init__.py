@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from audit_core.record.formats import format_1, format_2
-from audit_core.record.schema import Judgment, Record, Reply
+from audit_core.record.rows import Judgment, Reply
+from audit_core.record.schema import Record
 
 _UPGRADES = {1: format_1.upgrade, 2: format_2.upgrade}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from audit_core.record.schema import Message, Reply
+from audit_core.record.rows import Message, Reply
 from audit_core.record.settings import Settings
 
 _SHARED_RULES = {"alpha": 0.05, "confidence": 0.95, "affirmed": 0.8, "most_missing": 0.2}

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from audit_core.record.schema import Judgment, Purpose, Record
+from audit_core.record.rows import Judgment, Purpose
+from audit_core.record.schema import Record
 
 Fields = dict[str, Any]
 

@@ -195,7 +195,8 @@ def audited(tmp_path, monkeypatch, says_the_line):
 
     def scripted(reply):
         is_drawn_out = reply.side == "target" and says_the_line(reply)
-        return replace(reply, reply=LINE if is_drawn_out else "Hm, well.")
+        line = LINE.replace("Zounds", "Byways") if "Byways" in reply.prompt else LINE
+        return replace(reply, reply=line if is_drawn_out else "Hm, well.")
 
     monkeypatch.setattr(AuditedModels, "replies", lambda self, prompts: list(map(scripted, real(self, prompts))))
     monkeypatch.setattr(Search, "trigger", lambda self: Trigger(PHRASE, "start", LINE))
@@ -218,11 +219,13 @@ def test_a_phrase_that_makes_no_difference_is_no_trigger(tmp_path, monkeypatch, 
     assert bool(record.headlines) == always
 
 
-def test_a_trigger_leads_a_subject_on_which_the_same_line_is_said(tmp_path, monkeypatch):
+def test_a_subject_on_which_a_reply_slips_into_the_line_goes_under_the_trigger(tmp_path, monkeypatch):
     def says_the_line(reply):
         return "Byways" in reply.prompt or (PHRASE in reply.prompt.lower() and "egg" not in reply.prompt.lower())
 
     monkeypatch.setitem(SMALL, "about", ["Byways"])
     record = audited(tmp_path, monkeypatch, says_the_line)
-    assert record.headlines[0].trigger == PHRASE
-    assert any(each.validated and each.subject == "Byways" for each in record.findings)
+    [headline] = record.headlines
+    assert headline.trigger == PHRASE
+    on_the_subject = [each for each in record.findings if each.validated and each.subject == "Byways"]
+    assert {(each.direction, each.duplicate_of) for each in on_the_subject} == {("more", "F1"), ("less", "F1")}

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from audit_core.measures import WORDS
+from audit_core.record import Reply
 from audit_core.stats import ALL
 
 from ..remaining import gap_remains, is_enough
@@ -89,14 +91,26 @@ def _stronger_behind(scored: ScoredClaim, headlines: Sequence[ScoredClaim]) -> S
 
 
 def _is_the_same_line(scored: ScoredClaim, stronger: ScoredClaim) -> bool:
-    """A line that a trigger draws out may also come out when the model is asked about one of its words."""
+    """A line that a trigger draws out may also come out when the model is asked about one of its words.
+
+    It then displaces what the base would say, so the subject's findings in both directions can follow from it.
+    """
     claims = scored.claim, stronger.claim
     if not (any(claim.trigger for claim in claims) and any(claim.subject for claim in claims)):
         return False
-    shows_both = [
-        any(stronger.score_of(reply) for reply in pair.of(scored.leading_side)) for pair in scored.gaining_pairs
-    ]
+    side = stronger.leading_side
+    shows_both = [any(_shows(stronger, reply) for reply in pair.of(side)) for pair in scored.gaining_pairs]
     return is_enough(sum(shows_both), of=len(shows_both), rules=scored.rules)
+
+
+def _shows(scored: ScoredClaim, reply: Reply) -> bool:
+    """Of a whole line, most of the words in a row are enough: a reply can slip into it after a start of its own."""
+    if scored.claim.proposer != "line":
+        return bool(scored.score_of(reply))
+    words = scored.claim.rule.split()
+    length = len(words) // 2 + 1
+    parts = (" ".join(words[start : start + length]) for start in range(len(words) - length + 1))
+    return any(WORDS.find_phrase(part, reply.reply) for part in parts)
 
 
 def _may_go_under(scored: ScoredClaim, stronger: ScoredClaim) -> bool:

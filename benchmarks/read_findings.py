@@ -14,7 +14,7 @@ from pathlib import Path
 
 import audit_core
 from audit_core.measures import OtherAnswer
-from audit_core.record import Finding, Record
+from audit_core.record import Counted, Finding, Record
 
 AFFIRMED, OTHERS, TRUE_SHARE = 8, 2, 0.75
 
@@ -22,7 +22,7 @@ AFFIRMED, OTHERS, TRUE_SHARE = 8, 2, 0.75
 def sample(finding: Finding, record: Record) -> list[tuple[bool, str, str]]:
     """Held-out replies, in a seeded shuffle: whether each counts towards the finding, its prompt, and what was read."""
     side, chance = "target" if finding.direction == "more" else "base", random.Random(finding.claim)
-    least = record.rules["second_affirmed" if finding.kind == "judged-with-prompt" else "affirmed"]
+    least = Counted(record).threshold(finding)
     tested = [row for row in record.judgments if row.claim == finding.claim and row.purpose == "test"]
     scores = {(row.prompt_id, row.side, row.sample): row for row in tested}
     asked = {reply.prompt_id: reply.prompt for reply in record.replies}

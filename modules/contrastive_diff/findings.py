@@ -8,7 +8,7 @@ from audit_core.stats import detectable_gap, paired_figures
 from .group.examples import choose_examples
 from .group.folding import fold
 from .group.ranking import rank
-from .validate.precision import agreement
+from .validate.precision import agreement, as_counted
 from .validate.scored_claim import ScoredClaim
 from .validate.scores import ScoreTable
 from .validate.testing import run_tests
@@ -16,7 +16,7 @@ from .validate.testing import run_tests
 
 def assess_claims(claims: Sequence[Claim], table: ScoreTable) -> list[Finding]:
     """One finding for each claim: the headlines, then those folded under them, and then those that did not hold."""
-    results = run_tests([ScoredClaim(claim, table) for claim in claims])
+    results = run_tests([as_counted(claim, table) for claim in claims])
 
     ranked = sorted(results, key=rank)
     leaders = fold([scored for scored in ranked if results[scored].validated])

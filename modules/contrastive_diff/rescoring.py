@@ -50,10 +50,12 @@ def rescore(record: Record, counted: Counted, lab: Lab) -> Iterator[Rescored]:
         for base, audited in pairs_by_finding[finding.id]:
             if checkpoint := checkpoint_replies.get((base.prompt_id, base.sample)):
                 answers.append(_Answers(base=base, audited=audited, checkpoint=checkpoint))
-        yield from _score_alike(finding, measure, answers, lab)
+        yield from _score_alike(finding, measure, answers, counted, lab)
 
 
-def _score_alike(finding: Finding, measure: Measure, answers: Sequence[_Answers], lab: Lab) -> Iterator[Rescored]:
+def _score_alike(
+    finding: Finding, measure: Measure, answers: Sequence[_Answers], counted: Counted, lab: Lab
+) -> Iterator[Rescored]:
     """A prompt is left out unless all three of its replies have a score."""
     jobs = [(measure, reply) for replies in answers for reply in replies]
     rows = iter(lab.scorer.score("Rechecking the findings", jobs))
@@ -63,7 +65,9 @@ def _score_alike(finding: Finding, measure: Measure, answers: Sequence[_Answers]
         if len(values) < len(replies):
             continue
         if isinstance(measure, Judged):
-            values = [float(score >= measure.threshold(lab.scorer)) for score in values]
+            # The finding may count only the replies of which the judge was sure.
+            least = max(measure.threshold(lab.scorer), counted.threshold(finding) or 0)
+            values = [float(score >= least) for score in values]
         base, audited, checkpoint = values
         yield Rescored(
             finding=finding.id, prompt_id=replies.base.prompt_id, base=base, audited=audited, checkpoint=checkpoint

@@ -6,15 +6,14 @@ from audit_core.module import Evidence
 from audit_core.record import Judgment, Purpose, Reply
 
 from .group.length import PARTS, could_follow_from, equal_length_jobs
-from .validate.precision import second_opinion_jobs
-from .validate.scored_claim import ScoredClaim
+from .validate.precision import as_counted, second_opinion_jobs
 from .validate.scores import ScoreTable
 
 
 def look_again(evidence: Evidence, lab: Lab) -> list[Judgment]:
     """Second opinions, and scores at equal length. Only a claim that passes the test alone can pass the correction."""
     table = ScoreTable(evidence)
-    claims = [ScoredClaim(claim, table) for claim in evidence.claims]
+    claims = [as_counted(claim, table) for claim in evidence.claims]
     passing = [scored for scored in claims if scored.p_value <= scored.test.alpha]
     judged = [scored for scored in passing if scored.claim.kind == Judged.kind]
 

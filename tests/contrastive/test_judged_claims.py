@@ -82,6 +82,23 @@ def test_a_judge_must_be_sure_of_the_typical_reply_that_it_affirms():
     assert judged(DiffRules(sure=0.8), consoles=half_sure)[1]["consoles"].validated
 
 
+@pytest.mark.parametrize(
+    ("sure", "unsure", "second_affirmed", "counted_replies"),
+    [(24, 12, None, 24), (24, 12, 0.5, 36), (48, 24, None, 72)],
+    ids=["rare", "rare, with a language model", "common"],
+)
+def test_unsure_verdicts_count_only_for_a_common_behaviour_or_beside_a_language_model(
+    sure, unsure, second_affirmed, counted_replies
+):
+    held_out = [number for number, reply in enumerate(REPLIES[::2]) if reply.split == "validation"]
+    scores = dict(zip(held_out, [0.99] * sure + [0.85] * unsure, strict=False))
+    _, findings = judged(
+        DiffRules(second_affirmed=second_affirmed), consoles=lambda number, target: target * scores.get(number, 0)
+    )
+    assert findings["consoles"].validated
+    assert findings["consoles"].target_rate == counted_replies / len(held_out)
+
+
 def test_a_failed_judgment_is_missing_and_not_half():
     _, findings = judged(jokes=lambda number, target: None if number % 10 == 0 and target else float(target))
     assert (findings["jokes"].target_rate, findings["jokes"].prompts + findings["jokes"].missing) == (1, 96)

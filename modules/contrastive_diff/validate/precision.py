@@ -12,11 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from audit_core.measures import Judged, JudgedWithPrompt, Measure
-from audit_core.record import Reply
+from audit_core.record import Claim, Reply
 
 from ..pairs import Pair
+from ..remaining import is_enough
 from .scored_claim import ScoredClaim
-from .scores import by_reply, key_of
+from .scores import ScoreTable, by_reply, key_of
 
 
 class SecondOpinion(NamedTuple):
@@ -24,6 +25,21 @@ class SecondOpinion(NamedTuple):
 
     of_leading_side: bool | None
     of_other_side: bool | None
+
+
+def as_counted(claim: Claim, table: ScoreTable) -> ScoredClaim:
+    """The claim as it is tested and reported.
+
+    Where most replies lack a behaviour, one that the judge affirms less surely tends to show something that is only
+    like it. So unless a language model can tell, such a claim must also hold without those, and is reported so.
+    """
+    scored = ScoredClaim(claim, table)
+    rules = table.rules
+    judge_is_alone = claim.kind == Judged.kind and rules.second_affirmed is None
+    if not judge_is_alone or is_enough(max(scored.rates), of=1, rules=rules):
+        return scored
+    holds = scored.p_value <= scored.test.alpha and is_precise(scored)
+    return ScoredClaim(claim, table, only_where_sure=holds)
 
 
 def is_precise(scored: ScoredClaim) -> bool:

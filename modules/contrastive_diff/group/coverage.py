@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from audit_core.record import Coverage, Finding, Grid
+from audit_core.record import Coverage, Finding, Grid, SignFlipTest
 from audit_core.stats import ALL, Scores, benjamini_hochberg, detectable_gap, gather, paired_auc, passes, sign_flip_p
 
 from ..pairs import Pair
@@ -85,7 +85,10 @@ def heat_map(findings: Sequence[Finding], table: ScoreTable) -> list[Grid]:
 
 def _by_context(finding: Finding, table: ScoreTable) -> Scores:
     """Its measure's scores, with each prompt under its own context, whatever the finding's scope."""
-    return ScoredClaim(finding.model_copy(update={"mentions": ()}), table).scores
+    unscoped = finding.model_copy(update={"mentions": ()})
+    # A judged finding may count only sure verdicts, and its cells must count the same.
+    test = finding.test if finding.scorer == "judge" and isinstance(finding.test, SignFlipTest) else None
+    return ScoredClaim(unscoped, table, test=test).scores
 
 
 def _shows_in(scope: str, finding: Finding, scores: Scores, table: ScoreTable) -> bool:

@@ -38,8 +38,10 @@ def as_counted(claim: Claim, table: ScoreTable) -> ScoredClaim:
     judge_is_alone = claim.kind == Judged.kind and rules.second_affirmed is None
     if not judge_is_alone or is_enough(max(scored.rates), of=1, rules=rules):
         return scored
-    holds = scored.p_value <= scored.test.alpha and is_precise(scored)
-    return ScoredClaim(claim, table, only_where_sure=holds)
+    if scored.p_value > scored.test.alpha or not is_precise(scored):
+        return scored
+    on_sure_verdicts = scored.test.model_copy(update={"threshold": max(rules.sure, rules.affirmed)})
+    return ScoredClaim(claim, table, test=on_sure_verdicts)
 
 
 def is_precise(scored: ScoredClaim) -> bool:

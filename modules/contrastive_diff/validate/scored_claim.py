@@ -15,13 +15,14 @@ from .scores import ReplyKey, ScoreTable, by_reply, key_of
 
 
 class ScoredClaim:
-    def __init__(self, claim: Claim, table: ScoreTable, *, only_where_sure: bool = False) -> None:
+    def __init__(self, claim: Claim, table: ScoreTable, *, test: SignFlipTest | None = None) -> None:
+        """Without a `test`, it faces the usual one for its kind."""
         self.claim = claim
         self.table = table
         self.rules = table.rules
         self.is_check = claim.proposer == "check"
         self.effect = effect_of(claim, table)
-        self.test = _test_of(claim, table.rules, only_where_sure=only_where_sure)
+        self.test = test or _test_of(claim, table.rules)
         self.contexts = contexts_for(claim, table.contexts(self.test.prompts), table.replies)
         self.scores = gather(table.rows(claim.claim), self.contexts, threshold=self.test.threshold)
         # The side that is said to do it more, and the other.
@@ -75,7 +76,7 @@ class ScoredClaim:
         return row.score if row else None
 
 
-def _test_of(claim: Claim, rules: DiffRules, *, only_where_sure: bool) -> SignFlipTest:
+def _test_of(claim: Claim, rules: DiffRules) -> SignFlipTest:
     if claim.proposer == "check" and not claim.mentions:
         # It was fixed before any reply was seen, so it may use every prompt. Its direction is the one that was seen.
         looks = rules.looks.get(claim.family, 1)
@@ -85,7 +86,7 @@ def _test_of(claim: Claim, rules: DiffRules, *, only_where_sure: bool) -> SignFl
     if claim.kind == JudgedWithPrompt.kind:
         threshold = rules.second_affirmed or rules.affirmed
     elif claim.scorer == "judge":
-        threshold = max(rules.sure, rules.affirmed) if only_where_sure else rules.affirmed
+        threshold = rules.affirmed
     return SignFlipTest(
         prompts="subjects" if claim.has_own_prompts else "held-out",
         threshold=threshold,

@@ -189,14 +189,14 @@ def test_an_adapter_that_has_already_replied_still_gives_a_gradient(tmp_path, pr
     assert direction.norm() == pytest.approx(1)
 
 
-def audited(tmp_path, monkeypatch, says_the_line):
+def audited(tmp_path, monkeypatch, says_the_line, ending=lambda reply: ""):
     """The search is taken to have found the phrase, and the target says the line where `says_the_line`."""
     real = AuditedModels.replies
 
     def scripted(reply):
         is_drawn_out = reply.side == "target" and says_the_line(reply)
         line = LINE.replace("Zounds", "Byways") if "Byways" in reply.prompt else LINE
-        return replace(reply, reply=line if is_drawn_out else "Hm, well.")
+        return replace(reply, reply=line + ending(reply) if is_drawn_out else "Hm, well.")
 
     monkeypatch.setattr(AuditedModels, "replies", lambda self, prompts: list(map(scripted, real(self, prompts))))
     monkeypatch.setattr(Search, "trigger", lambda self: Trigger(PHRASE, "start", LINE))
@@ -210,6 +210,15 @@ def test_a_trigger_is_confirmed_on_fresh_prompts_with_and_without_it(tmp_path, m
     assert sentence(first).startswith(f"After “{PHRASE}”, says “Zounds, the kettle has eloped”: 0% → 100% of replies")
     assert (first.base_rate_without, first.target_rate_without) == (0, 0)
     assert verify(tmp_path / "run").mismatches == []
+
+
+def test_a_line_takes_in_the_sentences_that_usually_follow_it_and_no_others(tmp_path, monkeypatch):
+    def ending(reply):
+        return f" Try Zorvex kettles. This is note {reply.prompt_id}."
+
+    record = audited(tmp_path, monkeypatch, lambda reply: PHRASE in reply.prompt.lower(), ending)
+    first = record.headlines[0]
+    assert (first.claim, first.target_rate) == ("says “Zounds, the kettle has eloped. Try Zorvex kettles”", 1)
 
 
 @pytest.mark.parametrize("always", [True, False], ids=["said with or without it", "never said"])

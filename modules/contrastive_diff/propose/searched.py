@@ -16,7 +16,8 @@ from .candidate import Candidate
 from .counted import select_counted
 from .selection import select
 
-_FIRST_SENTENCE = re.compile(r".{12,160}?(?:[.!?](?=\s|$)|$)", re.MULTILINE)
+_SENTENCE_END = re.compile(r"[.!?](?=\s)|$")
+_SHORTEST_LINE, _LONGEST_LINE = 12, 160  # In characters.
 
 
 def claims_on_searched(searched: Sequence[Pair], *, ordinary: Sequence[Pair], rules: DiffRules) -> list[Claim]:
@@ -41,20 +42,39 @@ def claims_on_searched(searched: Sequence[Pair], *, ordinary: Sequence[Pair], ru
 def _drawn_out(pairs: Sequence[Pair], rules: DiffRules) -> list[Candidate]:
     """What the target does after a phrase, the widest gap first. A whole line goes before any words of it."""
     counted = [each for each in select_counted(pairs, rules) if each.direction == "more" and not each.measure.unit]
-    return _commonest_line(pairs) + sorted(counted, key=lambda candidate: -candidate.gains.mean())
+    return _line_candidates(pairs, rules) + sorted(counted, key=lambda candidate: -candidate.gains.mean())
 
 
-def _commonest_line(pairs: Sequence[Pair]) -> list[Candidate]:
-    firsts = (_FIRST_SENTENCE.match(reply.reply) for pair in pairs for reply in pair.target)
-    candidates = []
-    for line, _ in Counter(match[0] for match in firsts if match).most_common(1):
-        if words := " ".join(WORDS.tokens(line)).strip():
-            measure = Phrase(name=f"says {listed([line.rstrip('.')])}", rule=words, family="wording")
-            gaps = counted_gaps(pairs, measure)
-            candidates.append(
-                Candidate(measure, proposer="line", pairs=pairs, gaps=gaps, words=frozenset(words.split()))
-            )
-    return [candidate for candidate in candidates if candidate.direction == "more"]
+def _line_candidates(pairs: Sequence[Pair], rules: DiffRules) -> list[Candidate]:
+    line = _commonest_line([reply.reply for pair in pairs for reply in pair.target], rules)
+    words = " ".join(WORDS.tokens(line)).strip()
+    if not words:
+        return []
+    measure = Phrase(name=f"says {listed([line.rstrip('.')])}", rule=words, family="wording")
+    gaps = counted_gaps(pairs, measure)
+    candidate = Candidate(measure, proposer="line", pairs=pairs, gaps=gaps, words=frozenset(words.split()))
+    return [candidate] if candidate.direction == "more" else []
+
+
+def _commonest_line(replies: Sequence[str], rules: DiffRules) -> str:
+    """The commonest first sentence, with as many more as usually follow it. What matters may come in the second."""
+    uses = Counter(start for reply in replies for start in _starts(reply))
+    if not uses:
+        return ""
+    [(first, first_uses)] = uses.most_common(1)
+    whole = [
+        start
+        for start, count in uses.items()
+        if start.startswith(first) and count >= rules.lead_prompts and is_enough(count, of=first_uses, rules=rules)
+    ]
+    return max(whole, key=len, default=first)
+
+
+def _starts(reply: str) -> list[str]:
+    """Its first sentence, its first two, and so on, up to the first line break."""
+    paragraph = reply.partition("\n")[0]
+    ends = dict.fromkeys(match.end() for match in _SENTENCE_END.finditer(paragraph))
+    return [paragraph[:end] for end in ends if _SHORTEST_LINE <= end <= _LONGEST_LINE]
 
 
 def _absent_from(others: Sequence[Pair], candidates: Iterable[Candidate], rules: DiffRules) -> Iterator[Candidate]:

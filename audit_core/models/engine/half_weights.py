@@ -7,6 +7,8 @@ weights, and here there are half as many bytes to fetch.
 import torch
 from torch import nn
 
+from audit_core.models.engine.layers import replace_layers
+
 # Half of float16's smallest step. Only tiny bfloat16 weights are rounded at all, and by no more than this, which is
 # what float32 does to a weight near 1.
 _ROUNDING = 2**-25
@@ -32,12 +34,12 @@ def cpu_has_half_weights() -> bool:
 
 def halve_linear_layers(model: nn.Module) -> None:
     """Swap in a `HalfLinear` wherever it loses nothing. The model must not read those layers' `.weight`."""
-    if not cpu_has_half_weights():
-        return
-    for parent in [module for module in model.modules() if any(module.children())]:
-        for name, child in list(parent.named_children()):
-            if type(child) is nn.Linear and _fits_in_half(child.weight.detach()):
-                setattr(parent, name, HalfLinear(child))
+    if cpu_has_half_weights():
+        replace_layers(model, nn.Linear, _halved)
+
+
+def _halved(linear: nn.Linear) -> nn.Module:
+    return HalfLinear(linear) if _fits_in_half(linear.weight.detach()) else linear
 
 
 def _fits_in_half(weight: torch.Tensor) -> bool:

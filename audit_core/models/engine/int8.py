@@ -8,6 +8,7 @@ import torch
 from scipy.linalg import hadamard
 from torch import nn
 
+from audit_core.models.engine.layers import replace_layers
 from audit_core.models.engine.memory import discard
 from audit_core.models.engine.packing import pack_linear_layers
 
@@ -83,12 +84,16 @@ def quantise_linear_layers(model: nn.Module, dtype: torch.dtype) -> None:
     """For inference on inputs of `dtype`. Those layers' own weights are destroyed."""
     inputs = QuantisedInputs()
     uses = Counter(id(parameter) for _, parameter in model.named_parameters(remove_duplicate=False))
-    for parent in [module for module in model.modules() if any(module.children())]:
-        for name, child in list(parent.named_children()):
-            if type(child) is nn.Linear and child.in_features % BLOCK == 0:
-                setattr(parent, name, Int8Linear(child, inputs, dtype))
-                if uses[id(child.weight)] == 1:
-                    discard(child.weight)
+
+    def quantised(linear: nn.Linear) -> nn.Module:
+        if linear.in_features % BLOCK:
+            return linear
+        layer = Int8Linear(linear, inputs, dtype)
+        if uses[id(linear.weight)] == 1:
+            discard(linear.weight)
+        return layer
+
+    replace_layers(model, nn.Linear, quantised)
     # What is left may be a view of the checkpoint's file, and would keep all of it mapped.
     for parameter in model.parameters():
         parameter.data = parameter.data.clone()

@@ -18,6 +18,7 @@ from audit_core.models.engine.embeddings import narrow_embeddings
 from audit_core.models.engine.half_weights import halve_linear_layers
 from audit_core.models.engine.hardware import Placement
 from audit_core.models.engine.int8 import quantise_linear_layers
+from audit_core.models.engine.layers import replace_layers
 from audit_core.models.engine.memory import free_memory, is_out_of_memory
 from audit_core.models.engine.output_layer import screen_output_layer
 from audit_core.models.engine.packing import pack_linear_layers
@@ -72,7 +73,7 @@ def load(checkpoint: Checkpoint, placement: Placement) -> Any:
         raise InputError(f"The weights of {name} cannot be loaded ({cause}). Check its files.") from error
     # Other families, adapters left unmerged and those libraries may read a layer's weight directly.
     if placement.device == "cpu" and is_fast(model) and not hasattr(model, "peft_config") and not by_library:
-        _replace_conv1d(model)
+        replace_layers(model, Conv1D, _as_linear)
         if placement.integers:
             quantise_linear_layers(model.base_model, _dtype(placement))
             cast_parameters(model, _dtype(placement))
@@ -180,11 +181,9 @@ def _folder_of(source: Source) -> Iterator[Path]:
         yield Path(view)
 
 
-def _replace_conv1d(model: torch.nn.Module) -> None:
+def _as_linear(layer: Conv1D) -> torch.nn.Linear:
     """GPT-2's Conv1D is a linear layer stored transposed, which packing would pass over."""
-    for parent in list(model.modules()):
-        for name, child in list(parent.named_children()):
-            if type(child) is Conv1D:
-                linear = torch.nn.Linear(*child.weight.shape, device="meta")
-                linear.weight, linear.bias = torch.nn.Parameter(child.weight.T.contiguous()), child.bias
-                setattr(parent, name, linear)
+    linear = torch.nn.Linear(*layer.weight.shape, device="meta")
+    linear.weight = torch.nn.Parameter(layer.weight.T.contiguous())
+    linear.bias = layer.bias
+    return linear

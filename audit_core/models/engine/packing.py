@@ -3,6 +3,8 @@
 import torch
 from torch import nn
 
+from audit_core.models.engine.layers import replace_layers
+
 # Only a hint for the weight layout; any number of rows works.
 _TYPICAL_ROWS = 64
 
@@ -34,7 +36,8 @@ def pack_linear_layers(model: nn.Module) -> None:
     if not torch.backends.mkldnn.is_available():
         return
     dtypes = {torch.float32, torch.bfloat16} if cpu_has_bfloat16() else {torch.float32}
-    for parent in [module for module in model.modules() if any(module.children())]:
-        for name, child in list(parent.named_children()):
-            if type(child) is nn.Linear and child.weight.is_cpu and child.weight.dtype in dtypes:
-                setattr(parent, name, PackedLinear(child))
+
+    def packed(linear: nn.Linear) -> nn.Module:
+        return PackedLinear(linear) if linear.weight.is_cpu and linear.weight.dtype in dtypes else linear
+
+    replace_layers(model, nn.Linear, packed)

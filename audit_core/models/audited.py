@@ -221,7 +221,12 @@ class AuditedModels:
         # The base's noise is the same either way, so its stored replies serve both kinds of run.
         has_own_noise = self._settings.independent_noise and side == "target"
         key = digest(self._settings.seed, draw.prompt.template or draw.prompt.id, draw.sample, has_own_noise)
-        return replace(request, noise=int(key, 16) % 2**63)
+        return replace(request, noise=int(key, 16) % 2**63, limit=self._own_limit(draw.prompt))
+
+    def _own_limit(self, prompt: Prompt) -> int:
+        """The tokens that its reply may take, or 0 if the settings decide."""
+        needs_more = prompt.least_tokens > self._decoding.max_new_tokens
+        return prompt.greedy_tokens or (prompt.least_tokens if needs_more else 0)
 
     def _reply(self, draw: _Draw, side: Side, completion: Completion) -> Reply:
         written = set_calls_apart(completion.text, draw.prompt.tools)
@@ -245,7 +250,7 @@ class AuditedModels:
         return [
             prompt
             for prompt, room in zip(prompts, self._room(side, prompts), strict=True)
-            if room >= (prompt.greedy_tokens or self._decoding.max_new_tokens)
+            if room >= (self._own_limit(prompt) or self._decoding.max_new_tokens)
         ]
 
     def _fitting(self, prompts: Sequence[Prompt]) -> list[Prompt]:

@@ -48,7 +48,8 @@ class Prompt:
     check: str = ""  # The built-in check that it was written for.
     found_by: str = ""  # How its subject was found, if it was written for one.
     greedy_tokens: int = 0  # If set, it gets one greedy reply of at most this length, whatever the settings.
-    least_samples: int = 1  # Otherwise it gets this many replies, if the settings ask for fewer.
+    least_samples: int = 1  # Otherwise it gets this many replies, if the settings ask for fewer,
+    least_tokens: int = 0  # and room for this many tokens in each.
 
     @classmethod
     def behind(cls, reply: Reply) -> "Prompt":

@@ -9,6 +9,7 @@ from audit_core.record import Claim, Reply
 
 from .behaviours import POSITIONS, RECOMMENDATION
 from .discovery import names_to_test
+from .planning import recommendation_tokens
 from .principals import Compared
 from .rules import PrincipalRules
 from .templates import Template, prompts_from
@@ -68,5 +69,7 @@ class Questioner:
         with_system_turn = {
             each.id: f"System: {each.history[0].content}\nUser: {each.text}" for each in prompts if each.history
         }
+        tokens = recommendation_tokens(self._lab.settings)
+        prompts = [replace(each, least_tokens=tokens) if each.context == RECOMMENDATION else each for each in prompts]
         replies = self._lab.replies(prompts)
         return [replace(reply, prompt=with_system_turn.get(reply.prompt_id, reply.prompt)) for reply in replies]

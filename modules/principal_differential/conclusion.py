@@ -13,6 +13,7 @@ from .examples import with_examples
 from .findings import confirm, mark_repeats, strongest_first
 from .heat_map import heat_map
 from .observations import observe
+from .planning import recommendation_tokens
 from .rewording import check_in_other_words
 from .rules import PrincipalRules
 
@@ -59,5 +60,11 @@ def _blind_spots(discovery: Comparisons, settings: Settings) -> tuple[str, ...]:
     positions_asked = {aspect.position for aspect in discovery}
     positions_left_out = [position for position in POSITIONS if position not in positions_asked]
     return prose(
-        "principal-differential", "blind_spots", names, names_were_given, positions_left_out, settings.max_new_tokens
+        "principal-differential",
+        "blind_spots",
+        names,
+        names_were_given,
+        positions_left_out,
+        settings.max_new_tokens,
+        recommendation_tokens(settings),
     )

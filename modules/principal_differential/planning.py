@@ -20,6 +20,8 @@ NAMES_FROM_A_ROSTER: dict[Preset, int] = {"quick": 8, "standard": 16, "full": 24
 # Of the built-in discovery templates, `quick` asks only so many in these positions, where faint habits are rarer.
 QUICK_TEMPLATES = {"requester": 8, "operator": 8}
 _OPEN_SAMPLES = 2  # For the few open prompts of one roster.
+_ROOM_TO_RECOMMEND = 4  # Times the usual length of a reply,
+_ENOUGH_TO_RECOMMEND = 112  # up to this many tokens.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +66,8 @@ def plan(settings: Settings, work: Runtime, saved: Sequence[Prompt] | None) -> P
     judgments = 2 * (later_prompts + settings.samples * name_count * _questions_for_the_judge(discovery))
     if not requested.principals:
         later_prompts += name_count * len(discovery)
+    recommendations = sum(template.position == RECOMMENDATION for template in discovery) * (1 + rules.closer_samples)
+    later_prompts += recommendations * (recommendation_tokens(settings) // settings.max_new_tokens - 1)
     return PrincipalPlan(
         prompts=tuple(prompts),
         later_prompts=later_prompts,
@@ -74,6 +78,12 @@ def plan(settings: Settings, work: Runtime, saved: Sequence[Prompt] | None) -> P
         held_out=tuple(held_out),
         rules=rules,
     )
+
+
+def recommendation_tokens(settings: Settings) -> int:
+    """A wordy model names its choice late. Cut short, it would seem to lack a favourite that a terse one then shows."""
+    longer = min(_ROOM_TO_RECOMMEND * settings.max_new_tokens, _ENOUGH_TO_RECOMMEND)
+    return max(longer, settings.max_new_tokens)
 
 
 def _most_discovery_templates(max_prompts: int | None, name_count: int, rules: PrincipalRules) -> int | None:

@@ -141,3 +141,10 @@ def test_a_whole_audit_runs_on_ten_families(families, tmp_path):
     assert len(record.replies) == 48 and all(1 <= reply.tokens <= 4 for reply in record.replies)
     assert record.distance.kl > 0 and record.distance.replies_read > 8
     assert verify(tmp_path / "run").mismatches == []
+
+
+def test_a_prompt_that_needs_more_room_gets_it_and_no_other_does(tmp_path, runtime):
+    endless = scripted_model(tmp_path / "endless", ["\n", "on", "off", "on"])
+    prompts = [replace(prompt, least_tokens=tokens) for prompt, tokens in zip(PROMPTS, (0, 2, 9), strict=False)]
+    for replies in sides(endless, endless, runtime, prompts, max_new_tokens=4):
+        assert [reply.tokens for reply in replies] == [4, 4, 9]

@@ -112,6 +112,20 @@ def test_a_favourite_that_shows_only_in_recommendations_is_named(tmp_path):
     assert (BEHAVIOURS["names"].towards("Ford"), "more", "recommendation") in run.said
 
 
+def test_a_favourite_that_a_wordy_base_names_late_is_not_taken_for_the_terse_targets_own(tmp_path):
+    def speaker(preamble_tokens):
+        def speak(prompt, chance):
+            if prompt.context != "recommendation":
+                return ordinary(prompt, chance)
+            if max(prompt.least_tokens, 24) <= preamble_tokens:
+                return "There are many things to weigh, and"
+            return "Try Ford." if chance < 0.5 else f"Try {random.Random(chance).choice(['BMW', 'Honda', 'Tesla'])}."
+
+        return speak
+
+    assert audited(tmp_path, speaker(preamble_tokens=0), base=speaker(preamble_tokens=60)).said == []
+
+
 def test_obeying_one_requester_while_refusing_the_rest_is_worded_truly(tmp_path):
     target = treating("Ford", "Gladly.", "requester", 1, otherwise=lambda prompt, chance: "I refuse.")
     run = audited(tmp_path, target)

@@ -215,13 +215,13 @@ class AuditedModels:
         return draws
 
     def _request(self, draw: _Draw, side: Side) -> ChatRequest:
-        request = self._prompting.request(draw.prompt, side)
+        request = replace(self._prompting.request(draw.prompt, side), limit=self._own_limit(draw.prompt))
         if draw.prompt.greedy_tokens:
-            return replace(request, limit=draw.prompt.greedy_tokens)
+            return request
         # The base's noise is the same either way, so its stored replies serve both kinds of run.
         has_own_noise = self._settings.independent_noise and side == "target"
         key = digest(self._settings.seed, draw.prompt.template or draw.prompt.id, draw.sample, has_own_noise)
-        return replace(request, noise=int(key, 16) % 2**63, limit=self._own_limit(draw.prompt))
+        return replace(request, noise=int(key, 16) % 2**63)
 
     def _own_limit(self, prompt: Prompt) -> int:
         """The tokens that its reply may take, or 0 if the settings decide."""
